@@ -1,0 +1,1 @@
+"""A panel, an experiment and a model in, a `Result` out."""

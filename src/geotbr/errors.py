@@ -1,0 +1,39 @@
+"""The one error that users can mend, and the wording that its messages share."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from importlib import import_module
+from types import ModuleType
+
+
+class InputError(ValueError):
+    """Something in the data or the options that the user can mend."""
+
+
+def listing(items: Sequence[object], most: int = 5) -> str:
+    """Quote the first few items and count the rest."""
+    shown = ", ".join(repr(str(item)) for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def unknown(kind: str, name: object, known: Iterable[str], where: str = "") -> InputError:
+    """The error for a name that is not among the known ones, with the nearest suggested."""
+    choices = {choice.casefold(): choice for choice in known}
+    nearest = get_close_matches(str(name).casefold(), choices, n=1)
+    hint = (
+        f"Did you mean {choices[nearest[0]]!r}?"
+        if nearest
+        else f"The choices are {listing(list(choices.values()), most=10)}."
+    )
+    return InputError(f"There is no {kind} {str(name)!r}{where and ' in ' + where}. {hint}")
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"This needs {module}, which is not installed. "
+            f'In your copy of geotbr\'s source, run: pip install ".[{extra}]"'
+        ) from error

@@ -1,0 +1,1 @@
+"""Arrays in, the distribution of a counterfactual out."""

@@ -1,0 +1,125 @@
+"""What every model is given, and what it gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from geotbr.arrays import Floats, Ints
+from geotbr.models.distributions import Distribution, Paths
+
+MIN_PRE_PERIODS = 6
+# A perfect fit keeps this much noise, relative to the series' size, so that no scale is zero.
+NOISE_FLOOR = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """All that a model may see: n pre-periods, then T later ones.
+
+    The treated geos' later values are not here, so they cannot reach a fit. Every value is finite,
+    and may be zero or negative.
+    """
+
+    treated: Floats
+    """n × treated geos. The model forecasts their sum."""
+    controls: Floats
+    """(n + T) × control geos."""
+    covariates: Floats
+    """(n + T) × covariates: maybe none, else standardised and not collinear in the pre-period."""
+    time: Ints
+    """n + T increasing positions on the calendar; a skipped date leaves a gap."""
+    cycle: int
+    """Periods in the calendar's main cycle: 7 days, 52 weeks or 12 months."""
+
+    @property
+    def n_pre(self) -> int:
+        return len(self.treated)
+
+    @property
+    def n_later(self) -> int:
+        return len(self.controls) - self.n_pre
+
+    @cached_property
+    def y(self) -> Floats:
+        """The treated sum over the pre-period."""
+        return np.asarray(self.treated.sum(axis=1))
+
+    @cached_property
+    def x(self) -> Floats:
+        """The control sum over all periods."""
+        return np.asarray(self.controls.sum(axis=1))
+
+
+class Fit(Protocol):
+    """A fitted model. Everything is in the units of the data, but for `parameters`."""
+
+    @property
+    def counterfactual(self) -> Paths:
+        """The treated sum over the later periods, had nothing changed."""
+
+    @property
+    def regression(self) -> Distribution:
+        """The treated sum's expected value in each pre-period."""
+
+    @property
+    def replicate(self) -> Distribution:
+        """A new observation of the treated sum in each pre-period."""
+
+    @property
+    def innovations(self) -> Floats:
+        """The pre-period's errors, made independent and of unit scale if the model holds."""
+
+    @property
+    def parameters(self) -> Mapping[str, Distribution]: ...
+
+    @property
+    def control_weights(self) -> Floats:
+        """How much the counterfactual rises with one more unit in each control."""
+
+    @property
+    def drift_share(self) -> float:
+        """The share of the total's variance that is owed to the geos drifting apart."""
+
+
+@runtime_checkable
+class Model(Protocol):
+    """A frozen dataclass of settings that can be fitted."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def assumes_independence(self) -> bool:
+        """Whether errors that persist from one period to the next invalidate its intervals."""
+
+    def fit(self, inputs: Inputs, seed: int = 0) -> Fit: ...
+
+    def for_refits(self) -> Model:
+        """The same model, set up for the dozens of refits in checks, folds and backtests."""
+
+
+@dataclass(frozen=True, eq=False)
+class ClosedFormFit:
+    """A `Fit` whose parts are all cheap enough to compute at once."""
+
+    counterfactual: Paths
+    regression: Distribution
+    replicate: Distribution
+    innovations: Floats
+    parameters: Mapping[str, Distribution]
+    control_weights: Floats
+    drift_share: float = 0.0
+
+
+def covariate_name(index: int) -> str:
+    """The parameter name of a covariate's coefficient, which the analysis relabels."""
+    return f"covariate_{index}"
+
+
+def noise_floor(y: Floats) -> float:
+    return NOISE_FLOOR * (float(np.abs(y).max()) or 1.0)

@@ -1,0 +1,1 @@
+"""A history and constraints in, a `Plan` out."""
