@@ -1,0 +1,63 @@
+"""Names of columns, geos and labels, matched as people type them."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from geotbr.errors import InputError, listing, unknown
+
+_WHOLE = re.compile(r"(-?\d+)\.0+")
+
+
+def as_name(value: object) -> str:
+    """A cell as text, with no outer spaces; 501, 501.0 and " 501" are all "501"."""
+    text = str(value).strip()
+    whole = _WHOLE.fullmatch(text) if text.endswith("0") else None
+    return whole[1] if whole else text
+
+
+def fold(value: object) -> str:
+    """What is left of a name without case, stray spaces or the way its accents are stored."""
+    return " ".join(unicodedata.normalize("NFKC", as_name(value)).casefold().split())
+
+
+def _unpadded(value: object) -> str:
+    """Spreadsheets and integer columns drop the zero of a postcode such as 01234."""
+    text = fold(value)
+    return text.lstrip("0") if text.isdigit() else text
+
+
+def lookup(names: Iterable[object], known: Sequence[str], kind: str) -> list[int | None]:
+    """Each name's position among the known ones, or None. The strictest match wins."""
+    wanted = list(names)
+    found: list[int | None] = [None] * len(wanted)
+    for key in (str, as_name, fold, _unpadded):
+        if None not in found:
+            break
+        positions = defaultdict(list)
+        for position, name in enumerate(known):
+            positions[key(name)].append(position)
+        for i in (i for i, position in enumerate(found) if position is None):
+            matches = positions.get(key(wanted[i]), [])
+            if len(matches) > 1:
+                raise InputError(
+                    f"The {kind} {as_name(wanted[i])!r} fits more than one: "
+                    f"{listing([known[match] for match in matches])}. "
+                    "Type it exactly, or rename one of them."
+                )
+            found[i] = matches[0] if matches else None
+    return found
+
+
+def match(names: Iterable[object], known: Sequence[str], kind: str, where: str = "") -> list[int]:
+    """Each name's position among the known ones; InputError, with the nearest, if it has none."""
+    wanted = list(names)
+    found = []
+    for name, position in zip(wanted, lookup(wanted, known, kind), strict=True):
+        if position is None:
+            raise unknown(kind, as_name(name), known, where)
+        found.append(position)
+    return found
