@@ -1,0 +1,96 @@
+"""The Student-t regression as arithmetic: its priors, its likelihood and its simulations."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from geotbr.arrays import Floats
+from geotbr.models.priors import Prior
+from geotbr.models.standardised import Standardised
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """Draws of the model y ~ StudentT(nu, mu, sigma), on the standardised scale."""
+
+    parameters: Mapping[str, Floats]
+    coefficients: Floats
+    """Regressors × draws; with no `design`, mu itself as periods × draws."""
+    design: Floats | None
+    sigma: Floats
+    nu: Floats
+
+    def __len__(self) -> int:
+        return len(self.sigma)
+
+    def thinned(self, most: int) -> Draws:
+        kept = slice(None, None, -(-len(self) // most))
+        return replace(
+            self,
+            parameters={name: values[kept] for name, values in self.parameters.items()},
+            coefficients=self.coefficients[:, kept],
+            sigma=self.sigma[kept],
+            nu=self.nu[kept],
+        )
+
+    def mu(self, periods: slice) -> Floats:
+        """Draws × periods."""
+        return self._through_design(self.coefficients, periods).T
+
+    def mean_mu(self) -> Floats:
+        return self._through_design(self.coefficients.mean(axis=1), slice(None))
+
+    def _through_design(self, coefficients: Floats, periods: slice) -> Floats:
+        return coefficients[periods] if self.design is None else self.design[periods] @ coefficients
+
+    def simulate(self, periods: slice, rng: np.random.Generator) -> Floats:
+        """New observations, as draws × periods.
+
+        With U and V uniform, √(ν(U^(−2/ν) − 1)) cos(2πV) is Student-t (Bailey, 1994). That is
+        several times as fast as `rng.standard_t`, which would take most of a fit's time.
+        """
+        mu = self.mu(periods).T
+        noise = rng.standard_exponential(mu.shape)
+        noise *= 2 / self.nu
+        np.minimum(noise, 200, out=noise)  # A prior may put ν so near zero that this overflows.
+        np.sqrt(np.expm1(noise, out=noise), out=noise)
+        noise *= np.cos(2 * np.pi * rng.random(mu.shape, dtype=np.float32))
+        noise *= self.sigma * np.sqrt(self.nu)
+        noise += mu
+        return noise.T
+
+    def log_likelihood(self, y: Floats) -> Floats:
+        """Of each pre-period's value, as draws × periods."""
+        sigma, nu = self.sigma[:, None], self.nu[:, None]
+        squares = (y - self.mu(slice(len(y)))) ** 2
+        return log_peak(sigma, nu) - (nu + 1) / 2 * np.log1p(squares / (nu * sigma**2))
+
+
+def log_peak(sigma: Floats, nu: Floats) -> Floats:
+    """The log of a Student-t density at its centre."""
+    return np.asarray(-special.betaln(0.5, nu / 2) - np.log(sigma * np.sqrt(nu)))
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """mu = design @ coefficients, with independent priors."""
+
+    data: Standardised
+    priors: Mapping[str, Prior]
+    """One for each column of the design, then those of sigma and nu."""
+
+    def draws(self, values: Floats) -> Draws:
+        """From an array of parameters × draws."""
+        named = dict(zip(self.priors, values, strict=True))
+        return Draws(named, values[:-2], self.data.design, sigma=values[-2], nu=values[-1])
+
+    def draw_prior(self, size: int, rng: np.random.Generator) -> Draws:
+        return self.draws(np.array([prior.draw(size, rng) for prior in self.priors.values()]))
+
+    def log_prior(self, draws: Draws) -> Floats:
+        terms = [prior.log_density(draws.parameters[name]) for name, prior in self.priors.items()]
+        return np.asarray(np.sum(terms, axis=0))

@@ -1,0 +1,120 @@
+"""The Bayesian regression with heavy-tailed errors."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields, replace
+from numbers import Integral
+from typing import ClassVar, Literal
+
+from geotbr.errors import InputError, unknown
+from geotbr.models import native_engine, pymc_engine
+from geotbr.models.posterior import PosteriorFit
+from geotbr.models.priors import Gamma, HalfNormal, Normal, Prior
+from geotbr.models.protocol import Inputs, covariate_name
+from geotbr.models.regression import Regression
+from geotbr.models.standardised import Standardised
+
+MIN_DRAWS, MAX_DRAWS = 100, 1_000_000
+_REFIT_DRAWS = 2_000
+_PRIORS = ("intercept", "beta", "covariates", "sigma", "nu")
+_PYMC_ONLY = ("sampler", "target_accept", "builder")
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class StudentT:
+    """y ~ StudentT(nu, intercept + beta·x, sigma), with independent errors.
+
+    This is the model of Orduz's *Geo-Experimentation via Time Based Regression in PyMC*. The priors
+    are on the standardised scale, where x and y have mean 0 and sd 1 over the pre-period.
+    """
+
+    draws: int = 20_000
+    """In all: PyMC shares them among its four chains."""
+    engine: Literal["native", "pymc"] = "native"
+    sampler: str = "nutpie"
+    """PyMC's `nuts_sampler`: "nutpie", "pymc", "numpyro" or "blackjax"."""
+    target_accept: float = 0.8
+    """Raise it toward 1 if PyMC reports divergences."""
+    intercept: Prior = Normal(0, 1)  # noqa: RUF009
+    beta: Prior = HalfNormal(2)  # noqa: RUF009
+    covariates: Prior = Normal(0, 1)  # noqa: RUF009
+    """The prior of each covariate's coefficient."""
+    sigma: Prior = HalfNormal(2)  # noqa: RUF009
+    nu: Prior = Gamma(20, 2)  # noqa: RUF009
+    builder: pymc_engine.Builder | None = None
+    """A PyMC model of your own, in place of the line and its priors.
+
+    It is called as builder(x, covariates, time) inside a `pm.Model`, with a row for every period,
+    before the start and after. It returns (mu, sigma, nu): one mu a period and two scalars.
+    """
+
+    name: ClassVar[str] = "student-t"
+    assumes_independence: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        self._check_sampling()
+        self._check_priors()
+
+    def __repr__(self) -> str:
+        shown = (f"{k}={getattr(v, '__name__', None) or repr(v)}" for k, v in self._changed.items())
+        return f"StudentT({', '.join(shown)})"
+
+    def for_refits(self) -> StudentT:
+        draws = min(self.draws, _REFIT_DRAWS)
+        if self.builder:
+            return replace(self, draws=draws)
+        return StudentT(draws=draws, **{name: getattr(self, name) for name in _PRIORS})
+
+    def fit(self, inputs: Inputs, seed: int = 0) -> PosteriorFit:
+        priors = {"intercept": self.intercept, "beta": self.beta}
+        priors |= {covariate_name(i): self.covariates for i in range(inputs.covariates.shape[1])}
+        priors |= {"sigma": self.sigma, "nu": self.nu}
+        regression = Regression(Standardised.of(inputs), priors)
+        if self.engine == "native":
+            return native_engine.fit(regression, self.draws, seed)
+        sampler = pymc_engine.Sampler(self.sampler, self.draws, self.target_accept)
+        if self.builder:
+            return sampler.fit_own(self.builder, regression.data, seed)
+        return sampler.fit(regression, seed)
+
+    @property
+    def _changed(self) -> dict[str, object]:
+        return {
+            field.name: getattr(self, field.name)
+            for field in fields(self)
+            if getattr(self, field.name) != field.default
+        }
+
+    def _check_sampling(self) -> None:
+        if self.engine not in ("native", "pymc"):
+            raise unknown("engine", self.engine, ["native", "pymc"])
+        if self.sampler not in pymc_engine.SAMPLERS:
+            raise unknown("sampler", self.sampler, pymc_engine.SAMPLERS)
+        if not (isinstance(self.draws, Integral) and MIN_DRAWS <= self.draws <= MAX_DRAWS):
+            raise InputError(
+                f"`draws=` must be a whole number from {MIN_DRAWS} to {MAX_DRAWS:,}, "
+                f"not {self.draws!r}."
+            )
+        if not 0 < self.target_accept < 1:
+            raise InputError(
+                f"`target_accept=` must lie between 0 and 1, not {self.target_accept}."
+            )
+        for name in _PYMC_ONLY:
+            if self.engine == "native" and name in self._changed:
+                raise InputError(f'`{name}=` is for PyMC alone. Add `engine="pymc"`.')
+
+    def _check_priors(self) -> None:
+        for name in _PRIORS:
+            prior = getattr(self, name)
+            if not isinstance(prior, Prior):
+                raise InputError(
+                    f"`{name}=` takes one of geotbr's priors (Normal, HalfNormal, LogNormal or "
+                    f"Gamma), not {prior!r}."
+                )
+            if name in ("sigma", "nu") and not prior.positive:
+                raise InputError(
+                    f"{name} must be positive, but {prior} allows negative values. "
+                    "Use HalfNormal, LogNormal or Gamma."
+                )
+            if self.builder and name in self._changed:
+                raise InputError(f"A builder states its own priors, so leave out `{name}=`.")
