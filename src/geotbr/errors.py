@@ -3,16 +3,19 @@
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from importlib import import_module
+from math import inf
+from numbers import Integral, Real
 from types import ModuleType
+from typing import cast
 
 
 class InputError(ValueError):
     """Something in the data or the options that the user can mend."""
 
 
-def listing(items: Sequence[object], most: int = 5) -> str:
-    """Quote the first few items and count the rest."""
-    shown = ", ".join(repr(str(item)) for item in items[:most])
+def listing(items: Sequence[object], most: int = 5, *, quoted: bool = True) -> str:
+    """Name the first few items and count the rest."""
+    shown = ", ".join(repr(str(item)) if quoted else str(item) for item in items[:most])
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
@@ -37,3 +40,22 @@ def require(module: str, extra: str) -> ModuleType:
             f"This needs {module}, which is not installed. "
             f'In your copy of geotbr\'s source, run: pip install ".[{extra}]"'
         ) from error
+
+
+def check_choice(option: str, value: object, choices: Iterable[str]) -> None:
+    if value not in list(choices):
+        raise unknown(f"`{option}=` choice", value, choices)
+
+
+def check_count(option: str, value: object, least: int, most: int | None = None) -> None:
+    whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not (whole and least <= cast(int, value) <= (most or inf)):
+        bounds = f"from {least:,} to {most:,}" if most else f"of at least {least:,}"
+        raise InputError(f"`{option}=` must be a whole number {bounds}, not {value!r}.")
+
+
+def check_number(option: str, value: object, above: float = -inf, below: float = inf) -> None:
+    real = isinstance(value, Real) and not isinstance(value, bool)
+    if not (real and above < cast(float, value) < below):
+        bounds = [f" above {above:g}"] * (above > -inf) + [f" below {below:g}"] * (below < inf)
+        raise InputError(f"`{option}=` must be a number{' and'.join(bounds)}, not {value!r}.")

@@ -9,12 +9,13 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from geotbr.arrays import Floats, Ints
+from geotbr.arrays import Floats, Ints, Mask
 from geotbr.models.distributions import Distribution, Paths
 
 MIN_PRE_PERIODS = 6
 # A perfect fit keeps this much noise, relative to the series' size, so that no scale is zero.
 NOISE_FLOOR = 1e-9
+_COLLINEAR = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,15 @@ class Inputs:
     def x(self) -> Floats:
         """The control sum over all periods."""
         return np.asarray(self.controls.sum(axis=1))
+
+    def rearranged(self, rows: Ints, n_pre: int, time: Ints | None = None) -> Inputs:
+        """The same series on those rows, of which the first `n_pre` become the pre-period."""
+        covariates = independent_columns(self.covariates[rows], n_pre)
+        time = self.time[rows] if time is None else time
+        return Inputs(self.treated[rows[:n_pre]], self.controls[rows], covariates, time, self.cycle)
+
+    def until(self, stop: int) -> Inputs:
+        return self.rearranged(np.arange(stop), self.n_pre)
 
 
 class Fit(Protocol):
@@ -114,6 +124,22 @@ class ClosedFormFit:
     parameters: Mapping[str, Distribution]
     control_weights: Floats
     drift_share: float = 0.0
+
+
+def unexplained(series: Floats, by: Floats, n_pre: int) -> Mask:
+    """Where a series departs from its pre-period regression on a constant and those columns."""
+    basis = np.column_stack([np.ones(len(series)), by])
+    rest = series - basis @ np.linalg.lstsq(basis[:n_pre], series[:n_pre])[0]
+    return np.asarray(np.abs(rest) > _COLLINEAR * np.abs(series).max())
+
+
+def independent_columns(columns: Floats, n_pre: int) -> Floats:
+    """The columns, standardised, but for those that the pre-period cannot tell from earlier ones."""
+    kept = columns[:, :0]
+    for column in columns.T:
+        if unexplained(column, kept, n_pre)[:n_pre].any():
+            kept = np.column_stack([kept, (column - column[:n_pre].mean()) / column[:n_pre].std()])
+    return kept
 
 
 def covariate_name(index: int) -> str:

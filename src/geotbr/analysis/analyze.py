@@ -1,0 +1,179 @@
+"""The main entry point: data and an experiment's description in, a `Result` out."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from typing import Any, Literal
+
+import numpy as np
+
+from geotbr.analysis.call import Call
+from geotbr.analysis.completion import complete
+from geotbr.analysis.experiment import Experiment
+from geotbr.analysis.groups import Names, as_list, find_split, unused_note
+from geotbr.analysis.plan import Plan, as_plan
+from geotbr.analysis.result import Result
+from geotbr.analysis.window import Dates, cut, excluded, find_window
+from geotbr.data.gaps import MISSING_CHOICES, Missing
+from geotbr.data.names import fold
+from geotbr.data.panel import DateLike, Panel
+from geotbr.data.reading import ReadOptions, Source, read_panel
+from geotbr.errors import InputError, check_choice, check_count, check_number
+from geotbr.models.protocol import Model
+from geotbr.models.registry import DEFAULT_MODEL, get_model
+
+DEFAULT_LEVEL = 0.9
+
+
+def analyze(
+    data: Source | Panel,
+    *,
+    metric: str,
+    start: DateLike,
+    end: DateLike | None = None,
+    cooldown: int = 0,
+    date: str = "date",
+    geo: str = "geo",
+    group: Source | None = None,
+    treated: Names | None = None,
+    control: Names | None = None,
+    design: Plan | str | PathLike[str] | None = None,
+    pre_start: DateLike | None = None,
+    exclude_dates: Dates | None = None,
+    exclude_geos: Names | None = None,
+    cost: str | float | None = None,
+    break_even: float | None = None,
+    covariates: Names | None = None,
+    model: str | Model | None = None,
+    level: float | None = None,
+    seed: int = 0,
+    missing: Missing | None = None,
+    duplicates: Literal["sum", "drop"] | None = None,
+    **reading: Any,
+) -> Result:
+    """Estimate what a campaign in some geos caused, and what its spend returned.
+
+    Args:
+        data: A file or a frame, with a row per date and geo or a column per geo.
+        metric: The column that the campaign should move.
+        start: The campaign's first date.
+        end: Its last date; by default, the data's.
+        cooldown: Periods after `end` that still count toward the effect.
+        date: The column of dates.
+        geo: The column of geos.
+        group: The column that labels each geo, or a second table of geo and label.
+        treated: Geos or, with `group`, labels. By default, the only label but the control's.
+        control: Likewise. By default the label "control" or, without `group`, every other geo.
+        design: A `Plan` or its file, in place of `group`, `treated` and `control`.
+        pre_start: The first date to use.
+        exclude_dates: Dates, or ranges written "first..last", to leave out.
+        exclude_geos: Geos to leave out.
+        cost: A spend column, or the total change in spend, negative if ads were paused.
+        break_even: An iROAS whose probability of being passed the read-out gives.
+        covariates: Columns that the campaign cannot move, such as price or weather.
+        model: "adaptive" (the default, but for a plan's), "classic", "student-t",
+            "time-varying", or a model object.
+        level: The two-sided level of the intervals: 0.9, but for a plan's.
+        seed: The same call with the same seed gives the same answer.
+        missing: What to do with absent values that matter.
+        duplicates: What to do with two rows for one geo and date.
+        **reading: How to read an unusual file, such as `sheet` or `roll_up`.
+
+    Raises:
+        InputError: For anything in the data or the options that the user can mend.
+    """
+    call = Call.of(analyze, locals())
+    for keyword in reading.keys() - ReadOptions.__optional_keys__:
+        raise TypeError(f"analyze() got an unexpected keyword argument {keyword!r}")
+    plan = None if design is None else as_plan(design)
+    if plan is not None:
+        if group is not None or control is not None:
+            raise InputError("`design=` says which geos are which: leave out `group=`, `control=`.")
+        treated, control = plan.cell(treated), plan.control
+    chosen = get_model(model or (plan.model if plan else DEFAULT_MODEL))
+    if level is None:
+        level = plan.level if plan else DEFAULT_LEVEL
+    covariate_names = tuple(map(str, as_list(covariates)))
+    columns = _value_columns(metric, cost, covariate_names)
+    _check_options(level, seed, missing, cost, break_even)
+
+    reading |= {"date": date, "geo": geo, "duplicates": duplicates}
+    given = {"group": group, "covariates": covariate_names, "start": start}
+    panel = read_for(data, [metric], [cost], given | reading)
+    panel = replace(panel, columns={name: panel.columns[name] for name in columns})
+    window = find_window(panel, start, end, cooldown, pre_start)
+    plan_mismatches = None
+    if plan is not None:
+        treated, control = plan.present(panel, as_list(treated), as_list(exclude_geos))
+        plan_mismatches = plan.mismatches(panel, metric, window.start, window.test_stop)
+        exclude_geos = None
+    treated_geos, control_geos = find_split(panel, treated, control, exclude_geos)
+
+    used = np.union1d(treated_geos, control_geos)
+    notes = (*panel.notes, *unused_note(panel, used))
+    in_use = replace(panel.select(slice(None), used), notes=notes)
+    usable, n_pre, n_test = cut(in_use, metric, window, excluded(panel, exclude_dates), missing)
+    treated_at, control_at = used.searchsorted(treated_geos), used.searchsorted(control_geos)
+    experiment = Experiment(usable, metric, treated_at, control_at, n_pre, n_test, covariate_names)
+    before = np.nansum(panel.columns[metric][np.isin(panel.dates, usable.dates[:n_pre])], axis=0)
+    return Result(
+        complete(experiment, missing, chosen),
+        chosen,
+        level,
+        seed,
+        cost=cost,
+        break_even=break_even,
+        widening=plan.widening if plan else 1.0,
+        plan_mismatches=plan_mismatches,
+        market_volume=float(before.sum() / max(n_pre, 1)),
+        call=call,
+    )
+
+
+def read_for(
+    data: Source | Panel,
+    metrics: Sequence[str],
+    costs: Sequence[object],
+    options: Mapping[str, Any],
+) -> Panel:
+    """Read at once every column that analyses with these arguments of `analyze` will need."""
+    covariates = list(map(str, as_list(options.get("covariates"))))
+    columns = [*metrics, *(cost for cost in costs if isinstance(cost, str)), *covariates]
+    return read_panel(
+        data,
+        list(dict.fromkeys(columns)),
+        group=options.get("group"),
+        averaged=covariates,
+        week_of=options.get("start"),
+        **{key: options[key] for key in ReadOptions.__optional_keys__ & options.keys()},
+    )
+
+
+def _value_columns(metric: str, cost: object, covariates: tuple[str, ...]) -> list[str]:
+    """The numeric columns that an analysis reads, the metric first."""
+    columns = [metric, *([cost] if isinstance(cost, str) else []), *covariates]
+    folded = list(map(fold, columns))
+    for position, name in enumerate(folded):
+        if name in folded[:position]:
+            raise InputError(
+                f"The column {columns[position]!r} is named twice among `metric=`, `cost=` and "
+                "`covariates=`; each needs a column of its own."
+            )
+    return columns
+
+
+def _check_options(
+    level: float, seed: int, missing: Missing | None, cost: object, break_even: float | None
+) -> None:
+    check_number("level", level, above=0, below=1)
+    check_count("seed", seed, least=0)
+    if missing is not None:
+        check_choice("missing", missing, MISSING_CHOICES)
+    if cost is not None and not isinstance(cost, str):
+        check_number("cost", cost)
+    if break_even is not None:
+        check_number("break_even", break_even)
+        if cost is None:
+            raise InputError("`break_even=` is an iROAS, so it needs `cost=` too.")

@@ -1,0 +1,114 @@
+"""From the user's geos or labels to the columns of the treated and the control geos."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from geotbr.arrays import Ints
+from geotbr.data.names import fold, lookup
+from geotbr.data.panel import Panel
+from geotbr.errors import InputError, listing, unknown
+from geotbr.wording import count
+
+Names: TypeAlias = str | int | Iterable[str | int]
+CONTROL = "control"
+_BYSTANDERS = ("excluded", "exclude", "unassigned")
+
+
+def as_list(value: Any) -> list[Any]:
+    """None, one item or many, as a list; text is one item."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def members(panel: Panel, names: Names | None) -> Ints:
+    """The columns that a list of labels, or else of geos, names."""
+    wanted = as_list(names)
+    if not panel.labels:
+        return np.unique(panel.find_geos(wanted))
+    labels = sorted(set(panel.labels.values()))
+    found = lookup(wanted, labels, "label")
+    if None not in found:
+        chosen = {labels[position] for position in found if position is not None}
+        return np.flatnonzero([panel.labels.get(geo) in chosen for geo in panel.geos])
+    geos = lookup(wanted, panel.geos, "geo")
+    # Where the labels are 1 and 2, a lone 3 is a mistyped label, even if a geo has that name.
+    if None not in geos and not (len(wanted) == 1 and all(map(str.isdigit, labels))):
+        return np.unique(np.array(geos, dtype=np.int64))
+    if len(wanted) > 1 and None in geos and not any(p is not None for p in found):
+        raise unknown("geo", wanted[geos.index(None)], panel.geos, panel.source)
+    raise unknown("group label", wanted[found.index(None)], labels, panel.source)
+
+
+def treatment_labels(panel: Panel, control: Ints) -> list[str]:
+    """The labels that are neither the controls' nor a way of saying "takes no part"."""
+    taken = {panel.labels.get(panel.geos[geo]) for geo in control}
+    others = set(panel.labels.values()) - taken
+    return sorted(label for label in others if fold(label) not in _BYSTANDERS)
+
+
+def find_control(panel: Panel, control: Names | None, treated: Ints) -> Ints:
+    if control is not None:
+        return members(panel, control)
+    if not panel.labels:
+        return np.setdiff1d(np.arange(len(panel.geos)), treated)
+    labels = sorted(set(panel.labels.values()))
+    if CONTROL not in map(fold, labels):
+        raise InputError(
+            f"No group is labelled 'control'; the labels are {listing(labels)}. "
+            "Say which is the control with `control=`."
+        )
+    return members(panel, CONTROL)
+
+
+def find_split(
+    panel: Panel, treated: Names | None, control: Names | None, exclude_geos: Names | None
+) -> tuple[Ints, Ints]:
+    treated_geos = members(panel, treated)
+    if treated is None and not panel.labels:
+        treated_geos = _other_of_two(panel, control)
+    control_geos = find_control(panel, control, treated_geos)
+    if treated is None and panel.labels:
+        treated_geos = members(panel, _only_label(treatment_labels(panel, control_geos)))
+
+    left_out = panel.find_geos(as_list(exclude_geos))
+    treated_geos = np.setdiff1d(treated_geos, left_out)
+    control_geos = np.setdiff1d(control_geos, left_out)
+    if len(both := np.intersect1d(treated_geos, control_geos)):
+        names = listing([panel.geos[geo] for geo in both])
+        raise InputError(f"A geo cannot be both treated and a control, as {names} would be.")
+    for role, geos in (("treated", treated_geos), (CONTROL, control_geos)):
+        if not len(geos):
+            raise InputError(f"There is no {role} geo: the analysis needs at least one.")
+    return treated_geos, control_geos
+
+
+def unused_note(panel: Panel, *used: Ints) -> list[str]:
+    unused = [panel.geos[geo] for geo in np.setdiff1d(np.arange(len(panel.geos)), np.hstack(used))]
+    if not unused:
+        return []
+    return [f"Not in either group: {count(len(unused), 'geo')} ({listing(unused, most=3)})."]
+
+
+def _other_of_two(panel: Panel, control: Names | None) -> Ints:
+    """Two totals, one of them the control, need no more said."""
+    named = lookup(as_list(control) or [CONTROL], panel.geos, "geo")
+    if len(panel.geos) != 2 or named not in ([0], [1]):
+        raise InputError(
+            "Say which geos were treated: list them in `treated=`, or name the column or table "
+            "that labels them in `group=`."
+        )
+    return np.array([0 if named == [1] else 1])
+
+
+def _only_label(labels: list[str]) -> list[str]:
+    if len(labels) > 1:
+        raise InputError(
+            f"Several groups could be the treated one: {listing(labels)}. Choose one with "
+            "`treated=`, or use `compare` for all of them."
+        )
+    return labels

@@ -1,0 +1,87 @@
+"""A stretch of ordinary data, made complete, for planning and for backtests."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Unpack
+
+import numpy as np
+
+from geotbr.analysis.groups import Names, as_list
+from geotbr.analysis.window import Dates, Window, cut, excluded, first_position, locate
+from geotbr.data.gaps import MISSING_CHOICES, Missing, absent_values_error, interpolate
+from geotbr.data.panel import DateLike, Panel
+from geotbr.data.reading import ReadOptions, Source, read_panel
+from geotbr.errors import InputError, check_choice, listing
+from geotbr.wording import count
+
+# With no estimate to judge them by, absent values are read as zero while they come to less than
+# this share of every date's total.
+NEGLIGIBLE_SHARE = 0.005
+
+
+class HistoryOptions(ReadOptions, total=False):
+    """What to leave out of a history, and how to read it."""
+
+    pre_start: DateLike | None
+    end: DateLike | None
+    exclude_dates: Dates | None
+    missing: Missing | None
+
+
+def read_history(
+    history: Source | Panel,
+    metric: str,
+    group: Source | None,
+    exclude_geos: Names | None,
+    **options: Unpack[HistoryOptions],
+) -> tuple[Panel, list[str]]:
+    """The panel with no absent value, and the geos to leave out, which it still holds."""
+    pre_start, end = options.pop("pre_start", None), options.pop("end", None)
+    exclude_dates, missing = options.pop("exclude_dates", None), options.pop("missing", None)
+    if missing is not None:
+        check_choice("missing", missing, MISSING_CHOICES)
+    panel = read_panel(history, [metric], group=group, **options)  # type: ignore[misc]
+    stop = len(panel.calendar()) if end is None else locate(panel, end, "end") + 1
+    window = Window(first_position(panel, pre_start), stop, stop, stop)
+    panel, n_dates, _ = cut(panel, metric, window, excluded(panel, exclude_dates), missing)
+    if not n_dates:
+        raise InputError(f"No date of {panel.source} is left after `pre_start=` and `end=`.")
+
+    left_out = np.zeros(len(panel.geos), dtype=bool)
+    left_out[panel.find_geos(as_list(exclude_geos))] = True
+    absent = np.isnan(panel.columns[metric])
+    useless = ~left_out & (absent.any(axis=0) if missing == "drop-geos" else absent.all(axis=0))
+    if useless.any():
+        names = listing(np.array(panel.geos)[useless].tolist(), most=3)
+        panel = _noting(panel, f"Left out {count(useless.sum(), 'geo')} ({names}): values absent.")
+    left_out |= useless
+    values = np.where(absent & left_out, 0, panel.columns[metric])
+    whole = _without_gaps(replace(panel, columns={metric: values}), metric, missing)
+    return whole, np.array(panel.geos)[left_out].tolist()
+
+
+def _without_gaps(panel: Panel, metric: str, missing: Missing | None) -> Panel:
+    values = panel.columns[metric]
+    absent = np.isnan(values)
+    if not absent.any():
+        return panel
+    if missing == "drop-dates":
+        rows = absent.sum(axis=1) == 0
+        if not rows.any():
+            raise InputError("Every date has an absent value, so dropping them leaves none.")
+        note = f"Dropped {count((~rows).sum(), panel.step)} with absent values."
+        return _noting(panel.select(rows, slice(None)), note)
+    filled, how_many = interpolate(values, panel.time), count(absent.sum(), "absent value")
+    if missing == "interpolate":
+        return _noting(replace(panel, columns={metric: filled}), f"Interpolated {how_many}.")
+    share = (np.abs(filled * absent).sum(axis=1) / (np.abs(filled).sum(axis=1) + 1e-300)).max()
+    if missing is None and share >= NEGLIGIBLE_SHARE:
+        stake = f"Reading that as zero would lose about {share:.1%} of a {panel.step}'s total."
+        raise absent_values_error(panel, metric, filled, stake)
+    zeroed = replace(panel, columns={metric: np.nan_to_num(values)})
+    return _noting(zeroed, f"Read {how_many} as zero.")
+
+
+def _noting(panel: Panel, note: str) -> Panel:
+    return replace(panel, notes=(*panel.notes, note))

@@ -1,0 +1,156 @@
+"""From the user's dates to the rows of the pre-period, the test and the cooldown."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from geotbr.analysis.groups import as_list
+from geotbr.arrays import Mask
+from geotbr.data.gaps import Missing, recurring
+from geotbr.data.panel import DateLike, Panel
+from geotbr.errors import InputError, check_count, listing
+from geotbr.wording import count
+
+Dates: TypeAlias = DateLike | Iterable[DateLike]
+# The forecast's covariance is periods × periods.
+MAX_LATER_PERIODS = 2_000
+
+
+@dataclass(frozen=True)
+class Window:
+    """Positions on the panel's calendar, as slice bounds."""
+
+    first: int
+    start: int
+    test_stop: int
+    stop: int
+
+
+def find_window(
+    panel: Panel,
+    start: DateLike,
+    end: DateLike | None,
+    cooldown: int,
+    pre_start: DateLike | None,
+) -> Window:
+    check_count("cooldown", cooldown, least=0)
+    if cooldown and end is None:
+        raise InputError("A cooldown follows the campaign's last date, so it needs `end=` too.")
+    calendar = panel.calendar()
+    begins = locate(panel, start, "start")
+    test_stop = len(calendar) if end is None else locate(panel, end, "end") + 1
+    if test_stop <= begins:
+        raise InputError(f"`end=` ({end}) is before `start=` ({start}).")
+    if test_stop + cooldown > len(calendar):
+        raise InputError(
+            f"A cooldown of {count(cooldown, panel.step)} runs past the data, which has "
+            f"{count(len(calendar) - test_stop, panel.step)} after `end=`."
+        )
+    if test_stop + cooldown - begins > MAX_LATER_PERIODS:
+        raise InputError(f"A test and its cooldown last at most {MAX_LATER_PERIODS:,} periods.")
+    first = first_position(panel, pre_start)
+    if first > begins:
+        raise InputError(f"`pre_start=` ({pre_start}) is after `start=` ({start}).")
+    return Window(first, begins, test_stop, test_stop + cooldown)
+
+
+def first_position(panel: Panel, pre_start: DateLike | None) -> int:
+    if pre_start is None:
+        return 0
+    return int(panel.calendar().searchsorted(panel.parse_date(pre_start, "pre_start")))
+
+
+def locate(panel: Panel, value: DateLike, option: str) -> int:
+    """The period that `value` names, by its date in the data or by its first or last day."""
+    day = panel.parse_date(value, option)
+    position = _containing(panel, day, option)
+    calendar = panel.calendar()
+    dated = calendar[position]
+    edge = panel.period_end(dated) if option == "end" else _first_days(panel)[position]
+    if day not in (dated, edge):
+        nearest = " or ".join(calendar[position : position + 2].strftime("%Y-%m-%d"))
+        raise InputError(
+            f"`{option}=` ({day:%Y-%m-%d}) falls inside a {panel.step}, and the data cannot be "
+            f"split there. Use a {panel.step}'s date as the data has it, such as {nearest}."
+        )
+    return position
+
+
+def excluded(panel: Panel, dates: Dates | None) -> Mask:
+    """The periods of the calendar that hold any of the dates, or ranges written `first..last`."""
+    mask = np.zeros(len(panel.calendar()), dtype=bool)
+    for item in as_list(dates):
+        ends = item.split("..") if isinstance(item, str) else [item]
+        days = [panel.parse_date(end, "exclude_dates") for end in ends]
+        positions = [_containing(panel, day, "exclude_dates") for day in days]
+        mask[min(positions) : max(positions) + 1] = True
+    return mask
+
+
+def cut(
+    panel: Panel, metric: str, window: Window, left_out: Mask, missing: Missing | None
+) -> tuple[Panel, int, int]:
+    """The panel of the window's usable dates, and how many lie in the pre-period and the test."""
+    calendar = panel.calendar()
+    position = np.arange(len(calendar))
+    row_of = np.full(len(calendar), -1)
+    row_of[panel.time - panel.time[0]] = np.arange(len(panel.time))
+    has_data = (row_of >= 0) & (np.isfinite(panel.columns[metric]).sum(axis=1) > 0)[row_of]
+    inside = (window.first <= position) & (position < window.stop)
+    wanted = inside & ~left_out
+
+    lone = wanted & ~has_data & (position >= window.start)
+    if lone.any():
+        lone[~has_data] &= ~recurring(calendar[~has_data], calendar, panel.step == "day")
+    if lone.any() and missing in (None, "drop-geos"):
+        raise InputError(
+            f"No geo has {metric!r} on {_listed(calendar[lone])} in {panel.source}, after the "
+            "start, so the effect there would be lost. Mend the data, leave that out with "
+            '`exclude_dates=`, or choose `missing="interpolate"`.'
+        )
+    kept = wanted & (has_data | (lone & (missing != "drop-dates")))
+
+    notes = list(panel.notes)
+    if (skipped := wanted & ~kept).any():
+        notes.append(f"Skipped {_counted(calendar[skipped], panel)} that no geo has.")
+    if (dropped := inside & left_out).any():
+        notes.append(f"Left out {_counted(calendar[dropped], panel)}, as asked.")
+    if (dropped & (position >= window.start)).any():
+        notes.append("The effect covers only the dates that remain, and so must a given cost.")
+    rows = row_of[kept]
+    columns = {
+        name: np.where(rows[:, None] < 0, np.nan, values[rows])
+        for name, values in panel.columns.items()
+    }
+    usable = replace(
+        panel, dates=calendar[kept], time=position[kept], columns=columns, notes=tuple(notes)
+    )
+    return usable, int(kept[: window.start].sum()), int(kept[window.start : window.test_stop].sum())
+
+
+def _first_days(panel: Panel) -> pd.DatetimeIndex:
+    calendar = panel.calendar()
+    return calendar.to_period("M").to_timestamp() if panel.step == "month" else calendar
+
+
+def _containing(panel: Panel, day: pd.Timestamp, option: str) -> int:
+    first_days = _first_days(panel)
+    if not first_days[0] <= day <= panel.period_end(panel.dates[-1]):
+        raise InputError(
+            f"`{option}=` ({day:%Y-%m-%d}) is outside {panel.source}, which runs from "
+            f"{panel.dates[0]:%Y-%m-%d} to {panel.dates[-1]:%Y-%m-%d}."
+        )
+    return int(first_days.searchsorted(day, side="right")) - 1
+
+
+def _listed(dates: pd.DatetimeIndex) -> str:
+    return listing(list(dates.strftime("%Y-%m-%d")), most=3, quoted=False)
+
+
+def _counted(dates: pd.DatetimeIndex, panel: Panel) -> str:
+    return f"{count(len(dates), panel.step)} ({_listed(dates)})"

@@ -1,0 +1,64 @@
+"""A backtest in plain words."""
+
+from __future__ import annotations
+
+from geotbr.analysis.backtest import Backtest
+from geotbr.output.readout.parts import Readout, Table
+from geotbr.wording import count, percent
+
+
+def of_backtest(backtest: Backtest) -> Readout:
+    summary, step = backtest.summary, backtest.step
+    header = ("Model", "False alarms", "Error", "Width", f"Power at {percent(backtest.lift)}")
+    rows = tuple(
+        (
+            str(model),
+            f"{row.false_alarms:.0%} ({row.false_alarms_lower:.0%} to {row.false_alarms_upper:.0%})",
+            f"{row.error:.1%}",
+            f"{row.width:.1%}",
+            f"{row.power:.0%}",
+        )
+        for model, row in summary.iterrows()
+    )
+    split = count(len(backtest.treated), "treated geo") if backtest.treated else "random splits"
+    return Readout(
+        title=f"Backtest on {backtest.metric}",
+        setting=(
+            f"{count(len(backtest.runs) // len(summary), 'mock test')} of "
+            f"{count(backtest.periods, step)}, each after {count(backtest.pre_periods, step)}; "
+            f"{split}."
+        ),
+        answer=_advice(backtest),
+        tables=(Table(header, rows),),
+        trust=(
+            "Error and width are shares of the treated geos' volume. The range of false alarms "
+            "is a 90% interval that allows for mock tests overlapping."
+        ),
+        notes=backtest.notes,
+    )
+
+
+def _advice(backtest: Backtest) -> tuple[str, ...]:
+    rates, stated = backtest.summary["false_alarms"], percent(1 - backtest.level)
+    if not backtest.honest:
+        return (
+            f"Trust none of these models here: all found an effect where there was none in more "
+            f"than the stated {stated} of mock tests, {rates.idxmin()} least often "
+            f"({rates.min():.0%}).",
+            "Try a longer pre-period, other geos, or leaving out unusual dates.",
+        )
+    best = backtest.honest[0]
+    sentences = [
+        f"Trust the {best} model: it found an effect where there was none in {rates[best]:.0%} "
+        f"of mock tests, against a stated {stated}."
+    ]
+    if backtest.summary.loc[:, "false_alarms_upper"][best] > 3 * (1 - backtest.level):
+        sentences[0] = sentences[0].replace("Trust", "Prefer", 1)
+        sentences.append("The history holds few separate tests, so that rate is uncertain.")
+    sentences += [
+        f"The {model} model is as honest as far as this history shows, but scored worse."
+        if model in backtest.honest
+        else f"Do not trust the {model} model, which did so in {rate:.0%}."
+        for model, rate in rates.drop(best).items()
+    ]
+    return tuple(sentences)

@@ -1,0 +1,91 @@
+"""Answers as JSON, whose keys are their attributes' names."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import asdict
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from geotbr import __version__
+from geotbr.analysis.backtest import Backtest
+from geotbr.analysis.call import Call, input_files
+from geotbr.analysis.checks import Check
+from geotbr.analysis.compare import Comparison, Difference
+from geotbr.analysis.estimate import Estimate
+from geotbr.analysis.metrics import Results
+from geotbr.analysis.result import Result
+from geotbr.analysis.spend import Spend
+from geotbr.output.files import PathName, write_text
+
+FORMAT_VERSION = 1
+
+_KINDS: dict[type, str] = {
+    Result: "result",
+    Results: "results",
+    Comparison: "comparison",
+    Backtest: "backtest",
+}
+_ATTRIBUTES: dict[type, str] = {
+    Result: "metric level effect lift iroas cost_per_conversion spend break_even treated control "
+    "start end cooldown step periods treated_share drift_share widening checks notes parameters "
+    "weights influence timeline seed call",
+    Results: "by_metric call",
+    Comparison: "cells differences call",
+    Backtest: "metric level step periods pre_periods lift treated honest summary notes runs call",
+    Difference: "first second effect lift iroas",
+    Estimate: "estimate lower upper sd probability_positive p_value",
+    Spend: "change counterfactual",
+}
+
+
+def to_json(answer: object, path: PathName | None = None) -> str:
+    text = json.dumps(to_record(answer), indent=2, ensure_ascii=False, allow_nan=False)
+    if path is not None:
+        write_text(path, text + "\n", input_files(answer))
+    return text
+
+
+def to_record(answer: object) -> dict[str, Any]:
+    header = {"format": f"geotbr-{_KINDS[type(answer)]}", "format_version": FORMAT_VERSION}
+    return {**header, "geotbr_version": __version__, **_attributes(answer)}
+
+
+def _attributes(value: object) -> dict[str, Any]:
+    record = {name: getattr(value, name) for name in _ATTRIBUTES[type(value)].split()}
+    if isinstance(value, Estimate):
+        record |= {"at_least": value.at_least(), "at_most": value.at_most(), "hdi": value.hdi()}
+    if isinstance(value, Result):
+        passes = None
+        if value.iroas and value.break_even is not None:
+            passes = value.iroas.probability_above(value.break_even)
+        second = value.second_opinion and value.second_opinion.effect
+        record = {"model": value.model.name, **record}
+        record |= {"probability_above_break_even": passes, "second_opinion": second}
+    return {name: plain(item) for name, item in record.items()}
+
+
+def plain(value: Any) -> Any:
+    """The value in JSON's types. A frame is a list of rows, and what is not finite is null."""
+    if type(value) in _ATTRIBUTES:
+        return _attributes(value)
+    match value:
+        case pd.DataFrame():
+            return plain(value.reset_index(drop=not value.index.name).to_dict("records"))
+        case Check():
+            return plain(asdict(value))
+        case Mapping():
+            return {str(key): plain(item) for key, item in value.items()}
+        case list() | tuple():
+            return [plain(item) for item in value]
+        case date():
+            return f"{value:%Y-%m-%d}"
+        case Call():
+            return str(value)
+    number = value.item() if isinstance(value, np.generic) else value
+    return None if isinstance(number, float) and not math.isfinite(number) else number
