@@ -113,7 +113,7 @@ def _normalised(log_weights: Floats) -> Floats:
 def _systematic_copies(weights: Floats, rng: np.random.Generator) -> Ints:
     reached = weights.cumsum()
     passed = np.floor(reached / reached[-1] * len(weights) + rng.random())
-    return np.diff(passed, prepend=0).astype(np.int64)
+    return np.asarray(np.diff(passed, prepend=0), dtype=np.int64)
 
 
 def monte_carlo_error(values: Floats, copies: Ints) -> float:

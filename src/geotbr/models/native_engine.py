@@ -1,4 +1,4 @@
-"""The Student-t regression's posterior by importance sampling, with positive parameters logged."""
+"""The Student-t regression's posterior, by importance sampling."""
 
 from __future__ import annotations
 
@@ -21,8 +21,22 @@ def fit(regression: Regression, draws: int, seed: int) -> PosteriorFit:
     return PosteriorFit(regression, posterior, partial(_diagnose, regression, sampled), seed)
 
 
-def _logged(regression: Regression) -> Mask:
+def _positive(regression: Regression) -> Mask:
     return np.array([prior.positive for prior in regression.priors.values()])
+
+
+def _logged(regression: Regression) -> Mask:
+    """What is sampled as its logarithm: sigma, nu and any coefficient with a very skewed prior.
+
+    Other positive coefficients are just cut off at zero. A logarithm would give a slope near zero
+    a long tail, and would bend the ridge between correlated coefficients.
+    """
+    means, sds = _moments(regression)
+    return np.append((_positive(regression) & (sds > means))[:-2], [True, True])
+
+
+def _moments(regression: Regression) -> Floats:
+    return np.array([prior.moments for prior in regression.priors.values()]).T
 
 
 def _unlogged(regression: Regression, points: Floats) -> Floats:
@@ -33,7 +47,8 @@ def _unlogged(regression: Regression, points: Floats) -> Floats:
 
 
 def _log_posterior(regression: Regression, points: Floats) -> Floats:
-    data, draws = regression.data, regression.draws(_unlogged(regression, points))
+    values = _unlogged(regression, points)
+    data, draws = regression.data, regression.draws(values)
     n, floor = len(data.y), data.noise_floor
     block = max(_BLOCK_CELLS // n, 16)
     misfit = np.empty(len(draws))
@@ -50,7 +65,8 @@ def _log_posterior(regression: Regression, points: Floats) -> Floats:
             misfit[part] = np.log1p(terms, out=terms).sum(axis=0)
         likelihood = n * log_peak(draws.sigma, draws.nu) - (draws.nu + 1) / 2 * misfit
         density = likelihood + regression.log_prior(draws) + points[_logged(regression)].sum(axis=0)
-    return np.where(np.isfinite(density), density, -np.inf)
+    possible = np.isfinite(density) & (values[_positive(regression)] > 0).all(axis=0)
+    return np.where(possible, density, -np.inf)
 
 
 def _guesses(regression: Regression) -> list[importance.Proposal]:
@@ -71,22 +87,20 @@ def _guess(regression: Regression, rows: Mask, noise: float) -> importance.Propo
     """The posterior were everything normal, iterated from a first guess at the noise's sd."""
     data = regression.data
     design, y = data.design[data.pre][rows], data.y[rows]
-    means, sds = np.array([prior.moments for prior in regression.priors.values()]).T
+    means, sds = _moments(regression)
+    positive, logged = _positive(regression)[:-2], _logged(regression)
     for _ in range(2):
         # Each prior counts as one more observation.
-        stacked = np.vstack([design / noise, np.diag(1 / sds[:-2])])
-        orthogonal, triangle = np.linalg.qr(stacked)
+        orthogonal, triangle = np.linalg.qr(np.vstack([design / noise, np.diag(1 / sds[:-2])]))
         spread = np.linalg.inv(triangle)
         coefficients = spread @ (orthogonal.T @ np.r_[y / noise, means[:-2] / sds[:-2]])
-        noise = float(
-            np.hypot(np.sqrt(np.mean((y - design @ coefficients) ** 2)), data.noise_floor)
-        )
+        coefficients[positive] = np.maximum(coefficients, np.linalg.norm(spread, axis=1))[positive]
+        errors = y - design @ coefficients
+        noise = float(np.sqrt(errors @ errors / len(y) + data.noise_floor**2))
 
     centre = np.r_[coefficients, noise, means[-1]]
     root = np.diag(np.r_[coefficients, noise / np.sqrt(len(y)), min(sds[-1], means[-1])])
     root[:-2, :-2] = spread
-    logged = _logged(regression)
-    centre[logged] = np.maximum(centre, np.linalg.norm(root, axis=1))[logged]
     root[logged] /= centre[logged, None]
     centre[logged] = np.log(centre[logged])
     return importance.Proposal(centre, root)

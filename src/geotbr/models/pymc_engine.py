@@ -35,13 +35,13 @@ class Sampler:
     target_accept: float
 
     def fit(self, regression: Regression, seed: int) -> PosteriorFit:
-        model = _model(partial(_line, regression.priors), regression.data, record=False)
+        model = _model(partial(_line, regression.priors), regression.data, own=False)
         trace = self._sample(model, seed)
         values = np.array([_flat(trace.posterior[name]) for name in regression.priors])
         return _fit(regression, regression.draws(values), model, trace, seed)
 
     def fit_own(self, builder: Builder, data: Standardised, seed: int) -> PosteriorFit:
-        model = _model(builder, data, record=True)
+        model = _model(builder, data, own=True)
         trace = self._sample(model, seed)
         own = OwnModel(data, model, trace)
         return _fit(own, own.draws(trace.posterior), model, trace, seed)
@@ -93,7 +93,8 @@ class OwnModel:
             terms = pm.stats.compute_log_prior(
                 self.trace, model=self.model, extend_inferencedata=False, progressbar=False
             )
-        return np.hstack([_flat(terms[name]).reshape(len(draws), -1) for name in terms]).sum(axis=1)
+        columns = np.hstack([_flat(terms[name]).reshape(len(draws), -1) for name in terms])
+        return np.asarray(columns.sum(axis=1))
 
 
 @contextmanager
@@ -123,29 +124,36 @@ def _line(
     return intercept + beta * x + added, sigma, nu
 
 
-def _model(builder: Builder, data: Standardised, record: bool) -> Any:
-    """The builder's variables and the likelihood, which no builder can hide later values in."""
+def _model(builder: Builder, data: Standardised, own: bool) -> Any:
+    """The builder's variables, then the likelihood: no builder sees the treated series."""
     with _pymc() as pm, pm.Model() as model:
-        built = builder(
-            data.design[:, 1].copy(), data.design[:, 2:].copy(), data.inputs.time.copy()
-        )
-        parts = [pm.pytensorf.floatX(part) for part in built] if isinstance(built, tuple) else []
-        if record:
-            _check_shapes(pm, parts, len(data.design))
-            for name, part in zip(_RECORDED, parts, strict=True):
-                pm.Deterministic(name, pm.math.ones(()) * part)
-        mu, sigma, nu = parts
+        regressors = data.design.copy()
+        parts = builder(regressors[:, 1], regressors[:, 2:], data.inputs.time.copy())
+        mu, sigma, nu = _recorded(pm, parts, len(regressors)) if own else parts
         pm.StudentT("y", nu=nu, mu=mu[data.pre], sigma=sigma, observed=data.y)
     return model
 
 
-def _check_shapes(pm: Any, parts: list[Any], periods: int) -> None:
-    shapes = [np.shape(pm.draw(pm.math.ones(()) * part, mode="FAST_COMPILE")) for part in parts]
-    if shapes != [(periods,), (), ()]:
+def _recorded(pm: Any, parts: object, periods: int) -> list[Any]:
+    """What a user's builder returned, checked and then named so that the trace keeps it."""
+    wanted = (
+        f"A builder must return (mu, sigma, nu): mu with a value for each of the {periods} "
+        "periods, and two scalars."
+    )
+    if not isinstance(parts, tuple):
+        raise InputError(f"{wanted} It returned a {type(parts).__name__}.")
+    as_tensor = require("pytensor.tensor", "pymc").as_tensor_variable
+    tensors = [as_tensor(part).astype("float64") for part in parts]
+    try:
+        shapes = [np.shape(value) for value in pm.draw(tensors, mode="FAST_COMPILE")]
+    except NotImplementedError as error:
         raise InputError(
-            f"A builder must return (mu, sigma, nu): mu with a value for each of the {periods} "
-            f"periods, and two scalars. The shapes that it returned are {shapes}."
-        )
+            "A builder's priors must be ones that can be drawn from. In place of a flat prior, "
+            "use a wide one."
+        ) from error
+    if shapes != [(periods,), (), ()]:
+        raise InputError(f"{wanted} It returned the shapes {shapes}.")
+    return [pm.Deterministic(name, part) for name, part in zip(_RECORDED, tensors, strict=True)]
 
 
 def _fit(

@@ -10,7 +10,11 @@ from scipy import special
 
 from geotbr.arrays import Floats
 from geotbr.models.priors import Prior
+from geotbr.models.protocol import covariate_name
 from geotbr.models.standardised import Standardised
+
+_LEAST_NU = 0.4  # Noise with heavier tails than this would overflow.
+_NORMAL_NU = 1e9
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,20 +58,40 @@ class Draws:
         several times as fast as `rng.standard_t`, which would take most of a fit's time.
         """
         mu = self.mu(periods).T
-        noise = rng.standard_exponential(mu.shape)
-        noise *= 2 / self.nu
-        np.minimum(noise, 200, out=noise)  # A prior may put ν so near zero that this overflows.
+        # Single precision is ample for noise, and twice as fast.
+        noise, angle = 1 - rng.random((2, *mu.shape), dtype=np.float32)
+        np.log(noise, out=noise)
+        noise *= (-2 / np.maximum(self.nu, _LEAST_NU)).astype(np.float32)
         np.sqrt(np.expm1(noise, out=noise), out=noise)
-        noise *= np.cos(2 * np.pi * rng.random(mu.shape, dtype=np.float32))
-        noise *= self.sigma * np.sqrt(self.nu)
-        noise += mu
-        return noise.T
+        noise *= np.cos(2 * np.pi * angle, out=angle)
+        series = noise * (self.sigma * np.sqrt(self.nu))
+        series += mu
+        return np.asarray(series.T)
 
     def log_likelihood(self, y: Floats) -> Floats:
         """Of each pre-period's value, as draws × periods."""
         sigma, nu = self.sigma[:, None], self.nu[:, None]
         squares = (y - self.mu(slice(len(y)))) ** 2
         return log_peak(sigma, nu) - (nu + 1) / 2 * np.log1p(squares / (nu * sigma**2))
+
+
+def classic_draws(data: Standardised, size: int, rng: np.random.Generator) -> Draws:
+    """The textbook model's joint posterior, with its `parameters` in the units of the data.
+
+    With flat priors σ² is scaled inverse χ², and the coefficients given σ are normal.
+    """
+    design = data.design[data.pre]
+    solver = np.linalg.pinv(design)
+    errors = data.y - design @ (solver @ data.y)
+    df = len(errors) - np.linalg.matrix_rank(design)
+    sigma = np.sqrt(max(errors @ errors, df * data.noise_floor**2) / rng.chisquare(df, size))
+    coefficients = solver @ (data.y[:, None] + sigma * rng.standard_normal((len(errors), size)))
+    level, beta, *covariates = coefficients * data.y_sd
+    slope = beta / data.x_sd
+    parameters = {"intercept": data.y_mean + level - slope * data.x_mean, "slope": slope}
+    parameters |= {covariate_name(i): values for i, values in enumerate(covariates)}
+    parameters |= {"sigma": sigma * data.y_sd}
+    return Draws(parameters, coefficients, data.design, sigma, np.full(size, _NORMAL_NU))
 
 
 def log_peak(sigma: Floats, nu: Floats) -> Floats:

@@ -47,4 +47,4 @@ class Standardised:
         return noise_floor(self.inputs.y) / self.y_sd
 
     def in_data_units(self, y: Floats) -> Floats:
-        return self.y_mean + self.y_sd * y
+        return y * self.y_sd + self.y_mean

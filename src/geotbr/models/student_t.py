@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields, replace
-from numbers import Integral
 from typing import ClassVar, Literal
 
-from geotbr.errors import InputError, unknown
+from geotbr.errors import InputError, check_choice, check_count, check_number
 from geotbr.models import native_engine, pymc_engine
 from geotbr.models.posterior import PosteriorFit
 from geotbr.models.priors import Gamma, HalfNormal, Normal, Prior
@@ -86,18 +85,14 @@ class StudentT:
         }
 
     def _check_sampling(self) -> None:
-        if self.engine not in ("native", "pymc"):
-            raise unknown("engine", self.engine, ["native", "pymc"])
-        if self.sampler not in pymc_engine.SAMPLERS:
-            raise unknown("sampler", self.sampler, pymc_engine.SAMPLERS)
-        if not (isinstance(self.draws, Integral) and MIN_DRAWS <= self.draws <= MAX_DRAWS):
+        check_choice("engine", self.engine, ("native", "pymc"))
+        check_choice("sampler", self.sampler, pymc_engine.SAMPLERS)
+        check_count("draws", self.draws, least=MIN_DRAWS, most=MAX_DRAWS)
+        check_number("target_accept", self.target_accept, above=0, below=1)
+        if not (self.builder is None or callable(self.builder)):
             raise InputError(
-                f"`draws=` must be a whole number from {MIN_DRAWS} to {MAX_DRAWS:,}, "
-                f"not {self.draws!r}."
-            )
-        if not 0 < self.target_accept < 1:
-            raise InputError(
-                f"`target_accept=` must lie between 0 and 1, not {self.target_accept}."
+                "`builder=` takes a function of (x, covariates, time) that returns "
+                f"(mu, sigma, nu), not a {type(self.builder).__name__}."
             )
         for name in _PYMC_ONLY:
             if self.engine == "native" and name in self._changed:
