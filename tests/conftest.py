@@ -1,7 +1,11 @@
+import json
+from functools import partial
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+import geotbr
 
 settings.register_profile(
     "seeded",
@@ -21,3 +25,20 @@ def reference():
     if not folder.is_dir():
         pytest.skip("../shared/data/reference is not beside this checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def expected(reference):
+    return json.loads((reference / "expected.json").read_text())
+
+
+@pytest.fixture
+def panel():
+    """A simulated campaign that starts on 2025-04-07."""
+    return geotbr.simulate(geos=20)
+
+
+@pytest.fixture(scope="session")
+def analyze():
+    """`geotbr.analyze`, with the arguments that every simulated panel needs."""
+    return partial(geotbr.analyze, metric="sales", group="group", start="2025-04-07")

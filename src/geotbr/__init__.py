@@ -33,6 +33,30 @@ __all__ = ["InputError", *_HOMES]
 
 if TYPE_CHECKING:
     from geotbr.analysis.analyze import analyze as analyze
+    from geotbr.analysis.backtest import Backtest as Backtest
+    from geotbr.analysis.backtest import backtest as backtest
+    from geotbr.analysis.batch import batch as batch
+    from geotbr.analysis.checks import Check as Check
+    from geotbr.analysis.compare import Comparison as Comparison
+    from geotbr.analysis.compare import compare as compare
+    from geotbr.analysis.estimate import Estimate as Estimate
+    from geotbr.analysis.metrics import Results as Results
+    from geotbr.analysis.metrics import analyze_metrics as analyze_metrics
+    from geotbr.analysis.plan import Plan as Plan
+    from geotbr.analysis.result import Result as Result
+    from geotbr.data.simulate import simulate as simulate
+    from geotbr.models.adaptive import Adaptive as Adaptive
+    from geotbr.models.classic import Classic as Classic
+    from geotbr.models.priors import Gamma as Gamma
+    from geotbr.models.priors import HalfNormal as HalfNormal
+    from geotbr.models.priors import LogNormal as LogNormal
+    from geotbr.models.priors import Normal as Normal
+    from geotbr.models.student_t import StudentT as StudentT
+    from geotbr.models.time_varying import TimeVarying as TimeVarying
+    from geotbr.output.saved import SavedResult as SavedResult
+    from geotbr.output.saved import load_result as load_result
+    from geotbr.planning.design import design as design
+    from geotbr.planning.power import power as power
 else:
 
     def __getattr__(name: str) -> object:

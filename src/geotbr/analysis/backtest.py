@@ -60,8 +60,12 @@ class Backtest(Outputs):
 
     @property
     def honest(self) -> list[str]:
-        """The models whose false alarms may be no more frequent than stated, the best first."""
-        summary = self.summary.sort_values("score")
+        """The models whose false alarms may be no more frequent than stated, the best first.
+
+        Those whose rate is within half as much again of the stated one lead, by interval score.
+        """
+        excess = self.summary["false_alarms"] > 1.5 * (1 - self.level)
+        summary = self.summary.assign(excess=excess).sort_values(["excess", "score"])
         return list(summary.index[summary["false_alarms_lower"] <= 1 - self.level])
 
     def _summarise(self, runs: pd.DataFrame) -> dict[str, float]:

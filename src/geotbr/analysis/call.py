@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-_FILE_ARGUMENTS = ("data", "history", "group", "design", "eligibility")
+FILE_ARGUMENTS = ("data", "history", "group", "design", "eligibility")
 _NOT_SETTINGS = ("executor", "progress")
 
 
@@ -44,7 +44,7 @@ class Call:
                 arguments |= {key: item for key, item in value.items() if item is not None}
             elif name not in _NOT_SETTINGS and not _is_default(value, parameter.default):
                 arguments[name] = value
-        paths = (arguments.get(name) for name in _FILE_ARGUMENTS)
+        paths = (arguments.get(name) for name in FILE_ARGUMENTS)
         return cls(
             function.__name__,
             {name: _plain(name, value) for name, value in arguments.items()},
@@ -63,7 +63,7 @@ def input_files(answer: object) -> tuple[Path, ...]:
 
 
 def _plain(name: str, value: Any) -> object:
-    if name in _FILE_ARGUMENTS:
+    if name in FILE_ARGUMENTS:
         # A report travels, so it names a file without the folders that it lay in.
         if isinstance(value, str | PathLike):
             return Path(value).name if Path(value).suffix else str(value)

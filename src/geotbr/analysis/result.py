@@ -78,6 +78,15 @@ class Result(Outputs):
         return self.dates[self.experiment.n_pre + self.periods - 1]
 
     @property
+    def first_day(self) -> pd.Timestamp:
+        """The test's first calendar day; `start` is that period's date in the data."""
+        return self.start.replace(day=1) if self.step == "month" else self.start
+
+    @property
+    def last_day(self) -> pd.Timestamp:
+        return self.experiment.panel.period_end(self.end)
+
+    @property
     def periods(self) -> int:
         return self.experiment.n_test
 

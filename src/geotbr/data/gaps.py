@@ -43,7 +43,7 @@ def recurring(absent: pd.DatetimeIndex, calendar: pd.DatetimeIndex, daily: bool)
     is_absent = pd.Series(calendar.isin(absent))
     yearly = calendar.month * 100 + (calendar.day if daily else 0)
     regular = np.zeros(len(calendar), dtype=bool)
-    for key in [yearly, calendar.weekday] if daily else [yearly]:
+    for key in [yearly, calendar.day_of_week] if daily else [yearly]:
         alike = is_absent.groupby(np.asarray(key))
         regular |= (alike.transform("mean") >= 0.75) & (alike.transform("sum") >= 2)
     return np.asarray(regular)[is_absent.to_numpy()]

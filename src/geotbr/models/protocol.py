@@ -134,7 +134,7 @@ def unexplained(series: Floats, by: Floats, n_pre: int) -> Mask:
 
 
 def independent_columns(columns: Floats, n_pre: int) -> Floats:
-    """The columns, standardised, but for those that the pre-period cannot tell from earlier ones."""
+    """The columns, standardised, less those that the pre-period cannot tell from earlier ones."""
     kept = columns[:, :0]
     for column in columns.T:
         if unexplained(column, kept, n_pre)[:n_pre].any():

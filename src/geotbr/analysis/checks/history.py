@@ -12,7 +12,7 @@ from geotbr.models.protocol import noise_floor
 from geotbr.models.time_varying import slope_evidence
 from geotbr.wording import count
 
-OF_INDEPENDENCE = ("autocorrelation", "drift", "slope stability")
+OF_INDEPENDENCE = ("autocorrelation", "drift", "wandering slope")
 _USE_THE_DEFAULT = "This model's interval is then too narrow: use the default model's."
 
 
@@ -99,28 +99,27 @@ def drift(subject: Subject) -> Check:
     )
 
 
-def slope_stability(subject: Subject) -> Check:
-    """A wandering slope against a constant one, but for a model that allows for drift.
+def wandering_slope(subject: Subject) -> Check:
+    """The time-varying model against a constant slope. Drift alone would tip this too."""
+    value = slope_evidence(subject.experiment.inputs)
+    finding = f"The log Bayes factor for a wandering slope over a constant one is {value:.1f}."
+    if not subject.model.assumes_independence:
+        return _allowed_for("wandering slope", value, finding)
+    return Check.judge("wandering slope", value, value > 3, finding, _USE_THE_DEFAULT)
 
-    Drift alone would pass for a wandering slope. There the question is whether the treated geos'
-    response to the controls' short swings changed, which drift does not excuse.
-    """
-    inputs, name = subject.experiment.inputs, "slope stability"
-    if subject.model.assumes_independence or subject.model.name == "time-varying":
-        value = slope_evidence(inputs)
-        finding = f"The log Bayes factor for a wandering slope over a constant one is {value:.1f}."
-        if not subject.model.assumes_independence:
-            return _allowed_for(name, value, finding)
-        return Check.judge(name, value, value > 3, finding, _USE_THE_DEFAULT)
+
+def slope_stability(subject: Subject) -> Check:
+    """A trend in the response to the controls' short swings, which drift does not excuse."""
+    inputs = subject.experiment.inputs
     swings = np.diff(inputs.x[: inputs.n_pre])
     trend = swings * np.linspace(-1, 1, len(swings))
     trend -= swings * (trend @ swings) / (swings @ swings or 1)
     scores = trend * np.diff(subject.errors)
     z = abs(scores.sum()) / (np.sqrt(scores @ scores) or 1)
     return Check.judge(
-        name,
+        "slope stability",
         z,
-        z > 3,
+        z > 2.8,
         f"The treated geos' response to the controls changed by {z:.1f} standard errors.",
         "Start the pre-period after the change, with `pre_start=`.",
     )
@@ -145,4 +144,13 @@ def _allowed_for(name: str, value: float, finding: str) -> Check:
     return Check(name, value, "skip", f"{finding} This model allows for that.")
 
 
-ALL = (autocorrelation, drift, slope_stability, length, correlation, placebo, outliers)
+ALL = (
+    autocorrelation,
+    drift,
+    wandering_slope,
+    length,
+    correlation,
+    placebo,
+    slope_stability,
+    outliers,
+)

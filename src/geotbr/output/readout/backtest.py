@@ -13,7 +13,8 @@ def of_backtest(backtest: Backtest) -> Readout:
     rows = tuple(
         (
             str(model),
-            f"{row.false_alarms:.0%} ({row.false_alarms_lower:.0%} to {row.false_alarms_upper:.0%})",
+            f"{row.false_alarms:.0%} "
+            f"({row.false_alarms_lower:.0%} to {row.false_alarms_upper:.0%})",
             f"{row.error:.1%}",
             f"{row.width:.1%}",
             f"{row.power:.0%}",
@@ -52,11 +53,11 @@ def _advice(backtest: Backtest) -> tuple[str, ...]:
         f"Trust the {best} model: it found an effect where there was none in {rates[best]:.0%} "
         f"of mock tests, against a stated {stated}."
     ]
-    if backtest.summary.loc[:, "false_alarms_upper"][best] > 3 * (1 - backtest.level):
+    if backtest.summary["false_alarms_upper"][best] > 3 * (1 - backtest.level):
         sentences[0] = sentences[0].replace("Trust", "Prefer", 1)
         sentences.append("The history holds few separate tests, so that rate is uncertain.")
     sentences += [
-        f"The {model} model is as honest as far as this history shows, but scored worse."
+        f"The {model} model may be honest too ({rate:.0%}), but it served less well."
         if model in backtest.honest
         else f"Do not trust the {model} model, which did so in {rate:.0%}."
         for model, rate in rates.drop(best).items()

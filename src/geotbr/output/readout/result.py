@@ -50,11 +50,10 @@ def interval_name(result: Result) -> str:
 
 
 def setting(result: Result) -> str:
-    last_day = result.experiment.panel.period_end(result.end)
     cooldown = f", then a cooldown of {count(result.cooldown, result.step)}" * bool(result.cooldown)
-    first_day = result.start.replace(day=1) if result.step == "month" else result.start
     return (
-        f"{count(len(result.control), 'control')}; {first_day:%Y-%m-%d} to {last_day:%Y-%m-%d} "
+        f"{count(len(result.control), 'control')}; "
+        f"{result.first_day:%Y-%m-%d} to {result.last_day:%Y-%m-%d} "
         f"({count(result.periods, result.step)}){cooldown}; {result.model.name} model."
     )
 
