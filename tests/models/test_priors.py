@@ -30,8 +30,9 @@ def test_a_prior_is_the_distribution_that_it_names(prior, same):
         (HalfNormal, ("2",), "sigma"),
         (Gamma, (2, -1), "rate"),
         (LogNormal, (0, np.inf), "sigma"),
+        (LogNormal, (0, 100), "sigma"),
     ],
 )
 def test_an_impossible_argument_is_named(family, arguments, culprit):
-    with pytest.raises(InputError, match=f"{culprit} of a {family.__name__}"):
+    with pytest.raises(InputError, match=f"{culprit} of (a )?{family.__name__}"):
         family(*arguments)

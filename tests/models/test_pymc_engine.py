@@ -62,7 +62,7 @@ TIGHT = {
 )
 def test_the_engines_agree(inputs, priors):
     native = StudentT(**priors).fit(inputs)
-    nuts = StudentT(engine="pymc", target_accept=0.9, **priors).fit(inputs)
+    nuts = StudentT(engine="pymc", **priors).fit(inputs)
     assert native.diagnostics.trustworthy
     assert nuts.diagnostics.trustworthy
     assert list(native.parameters) == list(nuts.parameters)

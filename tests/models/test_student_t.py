@@ -52,7 +52,7 @@ def by_quadrature(inputs, log_prior):
         (line(slope=0), HalfNormal(2), stats.halfnorm(scale=2)),
         (line(slope=0), LogNormal(-1, 1), stats.lognorm(1, scale=np.exp(-1))),
         (spiked("controls", 150), HalfNormal(2), stats.halfnorm(scale=2)),
-        (line(), Normal(0.2, 0.062), stats.norm(0.2, 0.062)),
+        (line(noise=0.4), Normal(0.2, 0.05), stats.norm(0.2, 0.05)),
     ],
     ids=["ten periods", "no slope", "skewed prior", "leverage", "two modes"],
 )
@@ -87,7 +87,7 @@ def test_the_monte_carlo_error_is_the_spread_over_seeds(inputs):
         assert np.std([fit.parameters[name].mean for fit in fits]) == pytest.approx(stated, rel=0.2)
 
 
-@pytest.mark.parametrize("nu", [1, 4, 1e9])
+@pytest.mark.parametrize("nu", [1, 4, 1e60])
 def test_simulated_noise_is_student_t(nu):
     size = 50_000
     draws = Draws({}, np.full((1, size), 3.0), None, np.full(size, 2.0), np.full(size, nu))
@@ -133,6 +133,12 @@ def test_a_long_series_is_fitted_in_little_memory():
     assert peak < 20e6
     assert fit.diagnostics.trustworthy
     assert fit.control_weights == pytest.approx(0.5, abs=0.01)
+
+
+def test_more_draws_than_memory_should_hold_are_refused():
+    long_test = replace(line(n=100), treated=line().treated[:14])
+    with pytest.raises(InputError, match="`draws=` to 500,000 or fewer"):
+        StudentT(draws=1_000_000).fit(long_test)
 
 
 def test_a_covariate_has_a_coefficient_and_a_prior():

@@ -116,10 +116,18 @@ def _systematic_copies(weights: Floats, rng: np.random.Generator) -> Ints:
     return np.asarray(np.diff(passed, prepend=0), dtype=np.int64)
 
 
-def monte_carlo_error(values: Floats, copies: Ints) -> float:
-    """The standard error of the mean of resampled values, in which copies add no information."""
-    values, weights = values[copies > 0], copies[copies > 0] / copies.sum()
-    return float(np.linalg.norm(weights * (values - weights @ values)))
+def precision(values: Floats, copies: Ints) -> tuple[Floats, Floats]:
+    """For each row, the standard error of its resampled mean, and its effective sample size.
+
+    Copies of a point add no information, so they count as one point of greater weight.
+    """
+    weights = copies / copies.sum()
+    squares = (values - (values @ weights)[:, None]) ** 2
+    error_variances = squares @ weights**2
+    sizes = np.divide(
+        squares @ weights, error_variances, out=np.ones(len(values)), where=error_variances > 0
+    )
+    return np.sqrt(error_variances), sizes
 
 
 def pareto_k(log_weights: Floats) -> float:

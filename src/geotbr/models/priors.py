@@ -13,6 +13,8 @@ import numpy as np
 from geotbr.arrays import Floats
 from geotbr.errors import InputError
 
+_LARGEST = 1e9  # Further from the standardised data's scale, rounding swamps a prior.
+
 
 class Prior(ABC):
     """A family that PyMC has under the same name, with its arguments in the same order."""
@@ -22,11 +24,11 @@ class Prior(ABC):
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            lowest, kind = (-math.inf, "finite") if name == "mu" else (0, "positive")
-            if not (isinstance(value, Real) and lowest < float(value) < math.inf):
+            lowest = -_LARGEST if name == "mu" else 1 / _LARGEST
+            if not (isinstance(value, Real) and lowest <= float(value) <= _LARGEST):
                 raise InputError(
-                    f"The {name} of a {type(self).__name__} prior must be a {kind} number, "
-                    f"not {value!r}."
+                    f"The {name} of a {type(self).__name__} prior must be a number from "
+                    f"{lowest:g} to {_LARGEST:g}, not {value!r}."
                 )
             object.__setattr__(self, name, float(value))
 
@@ -85,6 +87,14 @@ class LogNormal(Prior):
 
     mu: float
     sigma: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if max(abs(self.mu), self.sigma) > 10:
+            raise InputError(
+                f"The mu and sigma of {self} are on the log scale, where neither may pass 10 in "
+                "size. LogNormal(0, 3) is already very wide."
+            )
 
     @property
     def moments(self) -> tuple[float, float]:

@@ -6,7 +6,7 @@ import logging
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib.util import find_spec
 from typing import Any, TypeAlias
@@ -159,8 +159,11 @@ def _recorded(pm: Any, parts: object, periods: int) -> list[Any]:
 def _fit(
     specification: Specification, posterior: Draws, model: Any, trace: Any, seed: int
 ) -> PosteriorFit:
+    floored = np.maximum(posterior.sigma, specification.data.noise_floor)
     diagnose = partial(_diagnose, trace, [rv.name for rv in model.free_RVs])
-    return PosteriorFit(specification, posterior, diagnose, seed, CHAINS, model, trace)
+    return PosteriorFit(
+        specification, replace(posterior, sigma=floored), diagnose, seed, CHAINS, model, trace
+    )
 
 
 def _diagnose(trace: Any, names: list[str]) -> Diagnostics:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,8 +13,9 @@ from geotbr.models.priors import Prior
 from geotbr.models.protocol import covariate_name
 from geotbr.models.standardised import Standardised
 
+_BLOCK_CELLS = 2**15  # Work on this many numbers at a time stays in the cache, and bounds memory.
 _LEAST_NU = 0.4  # Noise with heavier tails than this would overflow.
-_NORMAL_NU = 1e9
+_NORMAL_NU = 1e9  # From here on the Student-t is as good as normal.
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,9 @@ class Draws:
         return self._through_design(self.coefficients.mean(axis=1), slice(None))
 
     def _through_design(self, coefficients: Floats, periods: slice) -> Floats:
-        return coefficients[periods] if self.design is None else self.design[periods] @ coefficients
+        if self.design is None:
+            return coefficients[periods].copy()
+        return self.design[periods] @ coefficients
 
     def simulate(self, periods: slice, rng: np.random.Generator) -> Floats:
         """New observations, as draws × periods.
@@ -57,22 +60,22 @@ class Draws:
         With U and V uniform, √(ν(U^(−2/ν) − 1)) cos(2πV) is Student-t (Bailey, 1994). That is
         several times as fast as `rng.standard_t`, which would take most of a fit's time.
         """
-        mu = self.mu(periods).T
-        # Single precision is ample for noise, and twice as fast.
-        noise, angle = 1 - rng.random((2, *mu.shape), dtype=np.float32)
-        np.log(noise, out=noise)
-        noise *= (-2 / np.maximum(self.nu, _LEAST_NU)).astype(np.float32)
-        np.sqrt(np.expm1(noise, out=noise), out=noise)
-        noise *= np.cos(2 * np.pi * angle, out=angle)
-        series = noise * (self.sigma * np.sqrt(self.nu))
-        series += mu
-        return np.asarray(series.T)
+        series = self.mu(periods).T
+        nu = self.nu.clip(_LEAST_NU, _NORMAL_NU)
+        exponent, scale = (-2 / nu).astype(np.float32), self.sigma * np.sqrt(nu)
+        for block in _blocks(*series.shape):
+            # Single precision is ample for noise, and twice as fast.
+            u, v = 1 - rng.random((2, *series[block].shape), dtype=np.float32)
+            series[block] += scale * (
+                np.sqrt(np.expm1(exponent * np.log(u))) * np.cos(2 * np.pi * v)
+            )
+        return series.T
 
-    def log_likelihood(self, y: Floats) -> Floats:
+    def pointwise_log_likelihood(self, y: Floats) -> Floats:
         """Of each pre-period's value, as draws × periods."""
         sigma, nu = self.sigma[:, None], self.nu[:, None]
         squares = (y - self.mu(slice(len(y)))) ** 2
-        return log_peak(sigma, nu) - (nu + 1) / 2 * np.log1p(squares / (nu * sigma**2))
+        return _log_peak(sigma, nu) - (nu + 1) / 2 * np.log1p(squares / (nu * sigma**2))
 
 
 def classic_draws(data: Standardised, size: int, rng: np.random.Generator) -> Draws:
@@ -94,9 +97,15 @@ def classic_draws(data: Standardised, size: int, rng: np.random.Generator) -> Dr
     return Draws(parameters, coefficients, data.design, sigma, np.full(size, _NORMAL_NU))
 
 
-def log_peak(sigma: Floats, nu: Floats) -> Floats:
+def _log_peak(sigma: Floats, nu: Floats) -> Floats:
     """The log of a Student-t density at its centre."""
     return np.asarray(-special.betaln(0.5, nu / 2) - np.log(sigma * np.sqrt(nu)))
+
+
+def _blocks(count: int, width: int) -> Iterator[slice]:
+    """Slices that take `count` rows of this width a few at a time."""
+    step = _BLOCK_CELLS // width + 1
+    return (slice(start, start + step) for start in range(0, count, step))
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,3 +127,17 @@ class Regression:
     def log_prior(self, draws: Draws) -> Floats:
         terms = [prior.log_density(draws.parameters[name]) for name, prior in self.priors.items()]
         return np.asarray(np.sum(terms, axis=0))
+
+    def log_likelihood(self, draws: Draws) -> Floats:
+        """Of the whole pre-period, for each draw. This is the native engine's inner loop."""
+        data, n = self.data, len(self.data.y)
+        misfit, precision = np.empty(len(draws)), 1 / (draws.nu * draws.sigma**2)
+        floor = data.noise_floor**2  # Without it a perfect fit has no proper posterior.
+        for block in _blocks(len(draws), n):
+            terms = data.design[:n] @ draws.coefficients[:, block]
+            terms -= data.y[:, None]
+            terms *= terms
+            terms += floor
+            terms *= precision[block]
+            misfit[block] = np.log1p(terms, out=terms).sum(axis=0)
+        return n * _log_peak(draws.sigma, draws.nu) - (draws.nu + 1) / 2 * misfit

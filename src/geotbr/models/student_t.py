@@ -14,6 +14,7 @@ from geotbr.models.regression import Regression
 from geotbr.models.standardised import Standardised
 
 MIN_DRAWS, MAX_DRAWS = 100, 1_000_000
+MAX_FORECAST_CELLS = 50_000_000  # Draws × later periods, each of which is kept and sorted.
 _REFIT_DRAWS = 2_000
 _PRIORS = ("intercept", "beta", "covariates", "sigma", "nu")
 _PYMC_ONLY = ("sampler", "target_accept", "builder")
@@ -32,8 +33,8 @@ class StudentT:
     engine: Literal["native", "pymc"] = "native"
     sampler: str = "nutpie"
     """PyMC's `nuts_sampler`: "nutpie", "pymc", "numpyro" or "blackjax"."""
-    target_accept: float = 0.8
-    """Raise it toward 1 if PyMC reports divergences."""
+    target_accept: float = 0.9
+    """PyMC's usual 0.8 diverges when the slope is near zero. Raise it further if this does."""
     intercept: Prior = Normal(0, 1)  # noqa: RUF009
     beta: Prior = HalfNormal(2)  # noqa: RUF009
     covariates: Prior = Normal(0, 1)  # noqa: RUF009
@@ -65,6 +66,11 @@ class StudentT:
         return StudentT(draws=draws, **{name: getattr(self, name) for name in _PRIORS})
 
     def fit(self, inputs: Inputs, seed: int = 0) -> PosteriorFit:
+        if self.draws * inputs.n_later > MAX_FORECAST_CELLS:
+            raise InputError(
+                f"{self.draws:,} draws of {inputs.n_later:,} periods would take too much memory. "
+                f"Set `draws=` to {MAX_FORECAST_CELLS // inputs.n_later:,} or fewer."
+            )
         priors = {"intercept": self.intercept, "beta": self.beta}
         priors |= {covariate_name(i): self.covariates for i in range(inputs.covariates.shape[1])}
         priors |= {"sigma": self.sigma, "nu": self.nu}

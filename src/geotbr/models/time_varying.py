@@ -63,13 +63,14 @@ class TimeVaryingFit:
         self._x_size = float(np.sqrt(np.mean(inputs.x[:n] ** 2))) or 1.0
         self._loading = inputs.x / self._x_size
         self._steps = REACHES**2 / (inputs.time[n - 1] - inputs.time[0])
-        self._filtered, self._white, log_volume = self._filter()
+        self._filtered, white, log_volume = self._filter()
 
-        left, singular, right = np.linalg.svd(self._white[..., :-1], full_matrices=False)
+        # Least squares on the whitened series, for every step variance at once.
+        left, singular, right = np.linalg.svd(white[..., :-1], full_matrices=False)
         rank = int((singular[0] > 1e-9 * singular[0, 0]).sum())
         self._root = right[:, :rank].mT / singular[:, None, :rank]
-        self._coefficients = (self._root @ (left[..., :rank].mT @ self._white[..., -1:]))[..., 0]
-        self._errors = self._white[..., -1] - self._times_coefficients(self._white[..., :-1])
+        self._coefficients = (self._root @ (left[..., :rank].mT @ white[..., -1:]))[..., 0]
+        self._errors = white[..., -1] - self._times_coefficients(white[..., :-1])
         self._df = n - rank
         self._noise = np.maximum((self._errors**2).sum(axis=1) / self._df, data.noise_floor**2)
 
@@ -88,7 +89,8 @@ class TimeVaryingFit:
         means = np.zeros((len(series) + 1, len(self._steps), series.shape[1]))
         variances = np.zeros((len(series) + 1, len(self._steps), 1))
         for t, x in enumerate(loading):
-            variances[t + 1] = variance = 1 / (1 / (variances[t] + growth[t] + 1e-300) + x * x)
+            ahead = variances[t] + growth[t]
+            variances[t + 1] = variance = ahead / (1 + ahead * x * x)
             means[t + 1] = means[t] + variance * x * (series[t] - x * means[t])
         scales = np.sqrt(1 + loading[:, None, None] ** 2 * (variances[:-1] + growth))
         white = (series[:, None] - loading[:, None, None] * means[:-1]) / scales
@@ -121,7 +123,7 @@ class TimeVaryingFit:
         units = (factors**2).sum(axis=2) + loading**2 * walk.variances + noise
         mean = self._weights @ means
         spread = self._weights @ (self._noise[:, None] * units + (means - mean) ** 2)
-        return Student(mean, np.sqrt(spread + 1e-300), self._df).affine(0, self._data.y_sd)
+        return Student(mean, np.sqrt(spread), self._df).affine(0, self._data.y_sd)
 
     @property
     def _last(self) -> _Walk:

@@ -71,7 +71,7 @@ class _Export:
     def _from_draws(self, draws: Draws, counterfactual: SampledPaths) -> dict[str, Any]:
         data = self.data
         replicates = draws.simulate(data.pre, stream(self.result.seed, "replicate"))
-        log_likelihood = draws.log_likelihood(data.y) - np.log(data.y_sd)
+        log_likelihood = draws.pointwise_log_likelihood(data.y) - np.log(data.y_sd)
         widened = counterfactual.widened(self.result.widening)
         return self._forecast(draws.parameters, widened.draws) | {
             "posterior_predictive": self._series({"y": data.in_data_units(replicates)}, data.pre),
