@@ -2,37 +2,271 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from os import PathLike
+from typing import Any
 
-from geotbr.analysis.groups import Names
-from geotbr.data.panel import Panel
+import numpy as np
+import pandas as pd
+
+from geotbr.analysis.call import Call
+from geotbr.analysis.checks import Check
+from geotbr.analysis.groups import CONTROL, Names, as_list
+from geotbr.analysis.outputs import Outputs
+from geotbr.analysis.plan_file import read_record
+from geotbr.data.names import fold, lookup, match
+from geotbr.data.panel import Panel, Step
+from geotbr.errors import InputError, check_number, listing
+from geotbr.wording import count
+
+EXCLUDED = "excluded"
+# A date counts as revised once a group's sum has moved by this much of its usual size.
+_REVISION = 0.005
+COLUMNS = {
+    "promises": ["cell", "volume", "mde", "effect"],
+    "differences": ["first", "second", "mde"],
+    "lengths": ["periods", "mde", "effect"],
+    "curves": ["periods", "lift", "power"],
+    "balance": ["group", "geos", "share", "median_geo", "growth", "correlation"],
+    "alternatives": ["design", "cell", "treated", "share", "mde"],
+}
+_INDEXED = ("promises", "lengths", "balance")
 
 
 @dataclass(frozen=True)
-class Plan:
-    treated: tuple[str, ...]
-    control: tuple[str, ...]
-    cells: dict[str, tuple[str, ...]]
+class PreAnalysis:
+    """The textbook model slid along the history (Kerman, Wang and Vaver, 2017)."""
+
+    pre_periods: int
+    windows: int
+    median_scale: float
+    """The median Student-t scale of the total effect."""
+    spend: float
+    """What gives an iROAS interval of ±1. For ±h, divide by h."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Plan(Outputs):
+    """The answer of `design` and `power`. Lifts are fractions of a cell's usual volume.
+
+    With several cells, `mde`, `lengths` and `curves` speak for the least sensitive.
+    """
+
+    metric: str
+    step: Step
+    periods: int
+    cooldown: int
     model: str
     level: float
+    power: float
+    assignment: str
+    """How the split was made: "search", "random", "stratified" or "given"."""
+    cells: dict[str, tuple[str, ...]]
+    control: tuple[str, ...]
+    excluded: tuple[str, ...]
+    """The geos of the history that take no part."""
     widening: float
+    """The factor by which the analysis widens its intervals, for the search's optimism."""
+    iroas: float | None
+    """The return that the user expects of each unit of spend."""
+    budget: float | None
+    """What the user can spend."""
+    lift: float | None
+    """The lift that the user hopes to detect."""
+    promises: pd.DataFrame
+    """By cell: usual `volume` over the test, `mde`, and the `effect` that it amounts to."""
+    differences: pd.DataFrame
+    """The smallest detectable difference in lift, `mde`, of each `first` and `second` cell."""
+    lengths: pd.DataFrame
+    """By the test's `periods`: `mde`, and the cells' summed detectable `effect`."""
+    curves: pd.DataFrame
+    """The `power` at each `lift`, for a few values of `periods`, the planned one among them."""
+    balance: pd.DataFrame
+    """By group: `geos`, `share`, `median_geo`, `growth` and `correlation` with the control."""
+    alternatives: pd.DataFrame
+    """Next-best splits, a row per `design` and `cell`: `treated`, `share` and `mde`."""
+    history: pd.DataFrame
+    """Each cell's sum and the control's, by date."""
+    pre_analysis: PreAnalysis | None
+    checks: tuple[Check, ...]
+    notes: tuple[str, ...]
+    seed: int
+    call: Call | str
+    """Its text alone, once the plan has been saved."""
+
+    # The promise
+
+    @property
+    def treated(self) -> tuple[str, ...]:
+        """The geos of every cell."""
+        return tuple(sorted(geo for geos in self.cells.values() for geo in geos))
+
+    @property
+    def treated_share(self) -> float:
+        return float(self.balance["share"].drop(CONTROL).sum())
+
+    @property
+    def mde(self) -> float:
+        """The smallest lift that the test detects with probability `power`."""
+        return float(self.promises["mde"].max())
+
+    @property
+    def detectable_effect(self) -> float:
+        """The smallest detectable effect in the metric's units, summed over the cells."""
+        return float(self.promises["effect"].sum())
+
+    @property
+    def required_budget(self) -> float | None:
+        """The spend that causes the detectable effect, at the expected iROAS."""
+        return self.detectable_effect / self.iroas if self.iroas else None
+
+    @property
+    def detectable_iroas(self) -> float | None:
+        """The smallest iROAS that the budget can tell from zero."""
+        return self.detectable_effect / self.budget if self.budget else None
+
+    @property
+    def required_periods(self) -> int | None:
+        return None if self.lift is None else self.periods_for(self.lift)
+
+    def periods_for(self, lift: float) -> int | None:
+        """The shortest of `lengths` that detects a lift of that size, if any does."""
+        check_number("lift", lift)
+        enough = self.lengths.index[self.lengths["mde"] <= abs(lift)]
+        return int(enough[0]) if len(enough) else None
+
+    def power_at(self, lift: float) -> float:
+        """The chance that a test of the planned length detects a lift of that size."""
+        check_number("lift", lift)
+        curve = self.curves[self.curves["periods"] == self.periods]
+        return float(np.interp(abs(lift), curve["lift"], curve["power"]))
+
+    # Files
+
+    @property
+    def groups(self) -> pd.DataFrame:
+        """A row per `geo`, with its `group`: a cell's name, "control" or "excluded"."""
+        members = {**self.cells, CONTROL: self.control, EXCLUDED: self.excluded}
+        rows = [(geo, group) for group, geos in members.items() for geo in geos]
+        return pd.DataFrame(rows, columns=["geo", "group"])
+
+    def to_csv(self, path: str | PathLike[str] | None = None) -> str:
+        """`groups` as CSV, for an ad platform; it is also written to `path`, if given."""
+        from geotbr.output.records import to_csv
+
+        return to_csv(self, path)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the JSON file that `load` and `analyze(design=...)` read."""
+        self.to_json(path)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Plan:
+        record = read_record(path)
+        return cls(
+            **{field.name: _restored(field.name, record[field.name]) for field in fields(cls)}
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Plan) and self.to_json() == other.to_json()
+
+    # What the analysis asks
 
     def cell(self, name: Names | None) -> tuple[str, ...]:
         """The treated geos of the named cell, or of the only one."""
-        return self.treated
+        names = list(self.cells)
+        wanted = names if name is None else as_list(name)
+        found = lookup(wanted, names, "cell")
+        if len(found) != 1 or found[0] is None:
+            raise InputError(
+                f"With `design=`, `treated=` names one of the plan's cells: {listing(names)}. "
+                + ("Use `compare` for all of them." if len(names) > 1 else "It can be left out.")
+            )
+        return self.cells[names[found[0]]]
 
     def present(
         self, panel: Panel, treated: list[str], exclude_geos: list[object]
     ) -> tuple[list[str], list[str]]:
         """The treated and control geos, less those excluded; InputError if the data lacks any."""
-        return treated, list(self.control)
+        planned = [*self.treated, *self.control]
+        found = dict(zip(planned, lookup(planned, panel.geos, "geo"), strict=True))
+        known = [*panel.geos, *(geo for geo in planned if found[geo] is None)]
+        dropped = {known[at] for at in match(exclude_geos, known, "geo", panel.source)}
+        named = {geo: geo if at is None else panel.geos[at] for geo, at in found.items()}
+        kept = [geo for geo in (*treated, *self.control) if named[geo] not in dropped]
+        if absent := [geo for geo in kept if found[geo] is None]:
+            raise InputError(
+                f"The plan has {count(len(absent), 'geo')} that {panel.source} lacks: "
+                f"{listing(absent)}. Mend the data, or go on without them with `exclude_geos=`."
+            )
+        in_cell = set(treated)
+        return (
+            [named[geo] for geo in kept if geo in in_cell],
+            [named[geo] for geo in kept if geo not in in_cell],
+        )
 
     def mismatches(self, panel: Panel, metric: str, start: int, stop: int) -> tuple[str, ...]:
         """A sentence for each way in which the data, tested on calendar[start:stop], differs."""
-        return ()
+        found = []
+        if fold(metric) != fold(self.metric):
+            found.append(f"The plan was made for {self.metric!r}, not {metric!r}.")
+        if panel.step != self.step:
+            found.append(f"The plan was made on data by {self.step}, not by {panel.step}.")
+        if not found:
+            found += self._revisions(panel, metric)
+        if panel.step == self.step and stop - start != self.periods:
+            found.append(
+                f"The test ran for {count(stop - start, self.step)}, not the planned "
+                f"{self.periods:,}."
+            )
+        if panel.calendar()[start] <= self.history.index[-1]:
+            found.append(
+                "The test starts inside the history that it was planned on, which ends on "
+                f"{self.history.index[-1]:%Y-%m-%d}."
+            )
+        return tuple(found)
+
+    def _revisions(self, panel: Panel, metric: str) -> list[str]:
+        revised = pd.Series(False, self.history.index)
+        for group, geos in {**self.cells, CONTROL: self.control}.items():
+            columns = [at for at in lookup(geos, panel.geos, "geo") if at is not None]
+            if len(columns) == len(geos):
+                # An absent value makes the sum NaN, which counts as no revision.
+                now = pd.Series(panel.columns[metric][:, columns].sum(axis=1), panel.dates)
+                then = self.history[group]
+                revised |= (now.reindex(then.index) - then).abs() > _REVISION * then.abs().mean()
+        if not revised.any():
+            return []
+        dates = listing([f"{date:%Y-%m-%d}" for date in revised.index[revised]], 3, quoted=False)
+        how_many = count(int(revised.sum()), self.step)
+        return [f"The history has been revised since the plan was made, on {how_many} ({dates})."]
 
 
 def as_plan(design: Plan | str | PathLike[str]) -> Plan:
-    assert isinstance(design, Plan)
+    if isinstance(design, str | PathLike):
+        return Plan.load(design)
+    if not isinstance(design, Plan):
+        raise InputError(f"`design=` takes a Plan or its file, not a {type(design).__name__}.")
     return design
+
+
+def table(name: str, rows: Any) -> pd.DataFrame:
+    """One of a plan's frames, which has its columns even if it has no rows."""
+    frame = pd.DataFrame(rows, columns=COLUMNS[name])
+    return frame.set_index(COLUMNS[name][0]) if name in _INDEXED else frame
+
+
+def _restored(name: str, value: Any) -> Any:
+    """A field of the plan from its JSON form."""
+    if name in COLUMNS:
+        return table(name, value)
+    match name:
+        case "history":
+            return pd.DataFrame(value).astype({"date": "datetime64[s]"}).set_index("date")
+        case "cells":
+            return {cell: tuple(geos) for cell, geos in value.items()}
+        case "checks":
+            return tuple(Check(**check) for check in value)
+        case "pre_analysis":
+            return value and PreAnalysis(**value)
+    return tuple(value) if isinstance(value, list) else value

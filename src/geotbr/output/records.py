@@ -19,9 +19,11 @@ from geotbr.analysis.checks import Check
 from geotbr.analysis.compare import Comparison, Difference
 from geotbr.analysis.estimate import Estimate
 from geotbr.analysis.metrics import Results
+from geotbr.analysis.plan import Plan, PreAnalysis
+from geotbr.analysis.plan_file import checksum
 from geotbr.analysis.result import Result
 from geotbr.analysis.spend import Spend
-from geotbr.output.files import PathName, write_text
+from geotbr.output.files import PathName, as_csv, write_text
 
 FORMAT_VERSION = 1
 
@@ -30,14 +32,21 @@ _KINDS: dict[type, str] = {
     Results: "results",
     Comparison: "comparison",
     Backtest: "backtest",
+    Plan: "plan",
 }
 _ATTRIBUTES: dict[type, str] = {
     Result: "metric level effect lift iroas cost_per_conversion spend break_even treated control "
-    "start end cooldown step periods treated_share drift_share widening checks notes parameters "
+    "start end first_day last_day cooldown step periods treated_share drift_share widening "
+    "checks notes parameters "
     "weights influence timeline seed call",
     Results: "by_metric call",
     Comparison: "cells differences call",
     Backtest: "metric level step periods pre_periods lift treated honest summary notes runs call",
+    Plan: "metric step periods cooldown model level power mde detectable_effect treated_share "
+    "treated control excluded cells assignment widening iroas budget lift required_budget "
+    "detectable_iroas required_periods promises differences balance alternatives pre_analysis "
+    "checks notes lengths curves history seed call",
+    PreAnalysis: "pre_periods windows median_scale spend",
     Difference: "first second effect lift iroas",
     Estimate: "estimate lower upper sd probability_positive p_value",
     Spend: "change counterfactual",
@@ -53,7 +62,15 @@ def to_json(answer: object, path: PathName | None = None) -> str:
 
 def to_record(answer: object) -> dict[str, Any]:
     header = {"format": f"geotbr-{_KINDS[type(answer)]}", "format_version": FORMAT_VERSION}
-    return {**header, "geotbr_version": __version__, **_attributes(answer)}
+    record = {**header, "geotbr_version": __version__, **_attributes(answer)}
+    return record | {"checksum": checksum(record)} if isinstance(answer, Plan) else record
+
+
+def to_csv(plan: Plan, path: PathName | None = None) -> str:
+    text = as_csv(plan.groups)
+    if path is not None:
+        write_text(path, text, input_files(plan))
+    return text
 
 
 def _attributes(value: object) -> dict[str, Any]:

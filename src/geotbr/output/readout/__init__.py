@@ -3,10 +3,12 @@
 from geotbr.analysis.backtest import Backtest
 from geotbr.analysis.compare import Comparison
 from geotbr.analysis.metrics import Results
+from geotbr.analysis.plan import Plan
 from geotbr.analysis.result import Result
 from geotbr.output.readout.backtest import of_backtest
 from geotbr.output.readout.comparison import of_comparison
 from geotbr.output.readout.parts import Readout
+from geotbr.output.readout.plan import of_plan
 from geotbr.output.readout.result import of_result, of_results
 
 
@@ -20,4 +22,6 @@ def readout(answer: object) -> Readout:
             return of_comparison(answer)
         case Backtest():
             return of_backtest(answer)
+        case Plan():
+            return of_plan(answer)
     raise TypeError(f"There is no read-out for {type(answer).__name__}.")

@@ -1,0 +1,199 @@
+"""From a split to its `Plan`: the promises, the curves, the balance and the checks."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from geotbr.analysis.checks import Check, Subject, of_history
+from geotbr.analysis.experiment import Experiment
+from geotbr.analysis.groups import CONTROL
+from geotbr.analysis.plan import Plan, PreAnalysis, table
+from geotbr.analysis.window import MAX_LATER_PERIODS
+from geotbr.arrays import Floats, Ints
+from geotbr.data.gaps import varies
+from geotbr.errors import InputError
+from geotbr.models.classic import Classic
+from geotbr.models.distributions import Distribution
+from geotbr.models.protocol import MIN_PRE_PERIODS, Inputs
+from geotbr.planning.sensitivity import cumulative_error, pre_analysis, rehearsal
+from geotbr.planning.setting import History, Terms
+
+_LONGEST = 4
+"""The curves reach this many times the planned length."""
+_POWERS = np.r_[0.001, np.linspace(0.01, 0.99, 50), 0.999]
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    history: History
+    terms: Terms
+    cells: Mapping[str, Ints]
+    control: Ints
+    widening: float = 1.0
+
+    def plan(self, assignment: str, notes: tuple[str, ...] = ()) -> Plan:
+        terms, panel = self.terms, self.history.panel
+        used = np.hstack(list(self._groups.values()))
+        promises = [
+            (cell, usual * terms.periods, effect / usual / terms.periods, effect)
+            for cell, usual in self._usual.items()
+            for effect in [self.effects[cell]]
+        ]
+        return Plan(
+            metric=self.history.metric,
+            step=panel.step,
+            periods=int(terms.periods),
+            cooldown=int(terms.cooldown),
+            model=terms.model.name,
+            level=float(terms.level),
+            power=float(terms.power),
+            assignment=assignment,
+            cells={cell: self.names(geos) for cell, geos in self.cells.items()},
+            control=self.names(self.control),
+            excluded=self.names(np.setdiff1d(np.arange(len(panel.geos)), used)),
+            widening=self.widening,
+            iroas=terms.iroas,
+            budget=terms.budget,
+            lift=terms.lift,
+            promises=table("promises", promises),
+            differences=table("differences", self._differences()),
+            lengths=self._by_length(),
+            curves=self._curves(),
+            balance=self._balance(),
+            alternatives=table("alternatives", []),
+            history=self._sums,
+            pre_analysis=self._pre_analysis(),
+            checks=self._checks(),
+            notes=(*panel.notes, *notes),
+            seed=int(terms.seed),
+            call=terms.call,
+        )
+
+    def names(self, geos: Ints) -> tuple[str, ...]:
+        return tuple(self.history.panel.geos[geo] for geo in geos)
+
+    # The promises
+
+    @cached_property
+    def effects(self) -> dict[str, float]:
+        """Each cell's smallest detectable effect."""
+        power, last = self.terms.power, self.terms.periods - 1
+        return {cell: float(self._detectable(e, power)[last]) for cell, e in self._errors.items()}
+
+    @cached_property
+    def _lengths(self) -> Ints:
+        longest = min(_LONGEST * self.terms.periods, MAX_LATER_PERIODS - self.terms.cooldown)
+        return np.arange(1, longest + 1)
+
+    @cached_property
+    def _errors(self) -> dict[str, Distribution]:
+        return {cell: self._error(self._inputs(cell)) for cell in self.cells}
+
+    def _error(self, inputs: Inputs) -> Distribution:
+        return cumulative_error(inputs, self.terms.model, self.terms.seed).affine(0, self.widening)
+
+    def _detectable(self, error: Distribution, power: float | Floats) -> Floats:
+        """By length, the effect whose interval lies above zero with that probability."""
+        effect = error.quantile((1 + self.terms.level) / 2) - error.quantile(1 - power)
+        return effect[..., self.terms.cooldown :]
+
+    def _differences(self) -> list[tuple[str, str, float]]:
+        """As in `compare`, the model is fitted to the contrast of the two cells."""
+        rows = []
+        for first, second in combinations(self.cells, 2):
+            one, other = self._inputs(first), self._inputs(second)
+            both = [one.treated / self._usual[first], -other.treated / self._usual[second]]
+            error = self._error(replace(one, treated=np.hstack(both)))
+            effect = self._detectable(error, self.terms.power)[self.terms.periods - 1]
+            rows.append((first, second, effect / self.terms.periods))
+        return rows
+
+    def _by_length(self) -> pd.DataFrame:
+        effects = np.array([self._detectable(e, self.terms.power) for e in self._errors.values()])
+        lifts = effects / np.array(list(self._usual.values()))[:, None] / self._lengths
+        return table("lengths", zip(self._lengths, lifts.max(0), effects.sum(0), strict=True))
+
+    def _curves(self) -> pd.DataFrame:
+        periods, chance = self.terms.periods, (1 - self.terms.level) / 2
+        powers = np.unique(np.r_[chance, self.terms.power, _POWERS[chance < _POWERS]].round(12))
+        lifts = [self._detectable(e, powers) / self._usual[c] for c, e in self._errors.items()]
+        by_length = (np.max(lifts, axis=0) / self._lengths).clip(0).T
+        shown = np.unique(np.clip([periods // 2, periods, 2 * periods], 1, len(self._lengths)))
+        rows = [
+            (length, lift, power)
+            for length in shown
+            for lift, power in zip(by_length[length - 1], powers, strict=True)
+        ]
+        return table("curves", rows)
+
+    def _pre_analysis(self) -> PreAnalysis | None:
+        terms = self.terms
+        if not isinstance(terms.model, Classic) or len(self.cells) > 1:
+            return None
+        n_pre = terms.pre_periods or max(len(self._sums) // 2, MIN_PRE_PERIODS)
+        inputs = self._inputs(next(iter(self.cells)))
+        return pre_analysis(inputs, n_pre, terms.horizon, terms.level, terms.recycle)
+
+    # The groups
+
+    @property
+    def _groups(self) -> dict[str, Ints]:
+        return {**self.cells, CONTROL: self.control}
+
+    @cached_property
+    def _sums(self) -> pd.DataFrame:
+        values = self.history.values
+        sums = {group: values[:, geos].sum(axis=1) for group, geos in self._groups.items()}
+        return pd.DataFrame(sums, self.history.panel.dates.rename("date"))
+
+    @cached_property
+    def _usual(self) -> dict[str, float]:
+        """Each cell's mean per period."""
+        usual = {cell: float(self._sums[cell].mean()) for cell in self.cells}
+        for cell in (cell for cell, mean in usual.items() if mean <= 0):
+            raise InputError(
+                f"The geos of {cell!r} have no positive volume of {self.history.metric!r} in the "
+                "history, so a lift there means nothing. Treat other geos."
+            )
+        return usual
+
+    def _balance(self) -> pd.DataFrame:
+        rows = []
+        half, size = len(self._sums) // 2, self.history.values.mean(axis=0)
+        control = self._sums[CONTROL].to_numpy() - self._sums[CONTROL].mean()
+        for group, geos in self._groups.items():
+            sums = self._sums[group].to_numpy()
+            growth = (sums[-half:].mean() - sums[:half].mean()) / (sums.mean() or np.inf)
+            correlation = sums @ control / len(sums) / (sums.std() * control.std() or np.inf)
+            share = self.history.share[geos].sum()
+            rows.append((group, len(geos), share, np.median(size[geos]), growth, correlation))
+        return table("balance", rows)
+
+    def _rehearsal(self, cell: str, later: int) -> Experiment:
+        history = self.history
+        moving = self.control[varies(history.values[:, self.control])]
+        if not len(moving):
+            raise InputError(f"{history.metric!r} never changes in any control geo.")
+        return rehearsal(history.panel, history.metric, self.cells[cell], moving, later)
+
+    def _inputs(self, cell: str) -> Inputs:
+        return self._rehearsal(cell, len(self._lengths) + self.terms.cooldown).inputs
+
+    def _checks(self) -> tuple[Check, ...]:
+        terms, checks = self.terms, list[Check]()
+        model = terms.model.for_refits()
+        for cell in self.cells:
+            experiment = self._rehearsal(cell, terms.horizon)
+            fit = model.fit(experiment.inputs, terms.seed)
+            label = f"{cell}: " if len(self.cells) > 1 else ""
+            checks += [
+                replace(check, name=label + check.name, message=label + check.message)
+                for check in of_history(Subject(experiment, model, fit, terms.level, terms.seed))
+            ]
+        return tuple(checks)

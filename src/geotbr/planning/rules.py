@@ -1,0 +1,111 @@
+"""What a split must satisfy, on bare arrays.
+
+A unit is a geo, or a cluster of geos that move together. A split gives each unit a role: OUT,
+CONTROL, or FIRST_CELL and up. Functions here take many splits at once, one to a row.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from geotbr.arrays import Floats, Ints, Mask
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Splits: TypeAlias = NDArray[np.int8]
+Range: TypeAlias = tuple[float, float]
+OUT, CONTROL, FIRST_CELL = 0, 1, 2
+ANY: Range = (-np.inf, np.inf)
+# A share that is on its bound but for rounding is within it.
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    unit_of: Ints
+    """Each geo's unit."""
+    allowed: Mask
+    """Units × roles."""
+    share: Floats
+    """Each unit's part of the metric over all geos."""
+    neighbours: Ints
+    """Pairs of units that take the same role, unless one is out."""
+    ranges: dict[str, Range]
+    """The bounds on `treated_share`, `n_treated` and `n_control`."""
+
+    @property
+    def n_units(self) -> int:
+        return len(self.allowed)
+
+    @property
+    def cells(self) -> range:
+        return range(FIRST_CELL, self.allowed.shape[1])
+
+    @cached_property
+    def size(self) -> Floats:
+        """How many geos each unit holds."""
+        return np.bincount(self.unit_of).astype(float)
+
+    @cached_property
+    def usual_role(self) -> Splits:
+        """What each unit does if nothing asks for it to be treated."""
+        return np.select(self.allowed.T[[CONTROL, OUT]], [CONTROL, OUT], -1).astype(np.int8)
+
+    @cached_property
+    def treatable(self) -> Mask:
+        return np.asarray(self.allowed[:, FIRST_CELL:].any(axis=1))
+
+    def pooled(self, values: Floats) -> Floats:
+        """Dates × geos, summed to dates × units."""
+        sums = np.zeros((self.n_units, len(values)))
+        np.add.at(sums, self.unit_of, values.T)
+        return sums.T
+
+    def buffered(self, splits: Splits) -> Splits:
+        """The splits with every control that borders a treated unit left out."""
+        if not len(self.neighbours):
+            return splits
+        borders = self._bordering(splits >= FIRST_CELL)
+        return np.where(borders & (splits == CONTROL), np.int8(OUT), splits)
+
+    def totals(self, splits: Splits) -> dict[str, Floats]:
+        """The quantities that `ranges` bounds."""
+        treated = (splits >= FIRST_CELL).astype(float)
+        return {
+            "treated_share": treated @ self.share,
+            "n_treated": treated @ self.size,
+            "n_control": (splits == CONTROL).astype(float) @ self.size,
+        }
+
+    def violation(self, splits: Splits) -> Floats:
+        """How far buffered splits are from meeting the rules, in geos, roughly; 0 if they do."""
+        distance = np.zeros(len(splits))
+        for name, total in self.totals(splits).items():
+            low, high = self.ranges[name]
+            beyond = np.maximum(low - total, total - high) - _ROUNDING
+            distance += beyond.clip(0) * (self.n_units if name == "treated_share" else 1)
+        for role, allowed in enumerate(self.allowed.T):
+            members = splits == role
+            distance += members[:, ~allowed].sum(axis=1)
+            if role != OUT:
+                distance += ~members.any(axis=1)
+            if role > FIRST_CELL and len(self.neighbours):
+                earlier = (splits >= FIRST_CELL) & (splits < role)
+                distance += (self._bordering(members) & earlier).sum(axis=1)
+        return distance
+
+    def _bordering(self, members: Mask) -> Mask:
+        return np.asarray(members @ self._adjacency)
+
+    @cached_property
+    def _adjacency(self) -> csr_array[np.bool_]:
+        from scipy.sparse import csr_array
+
+        first, second = np.vstack([self.neighbours, self.neighbours[:, ::-1]]).T
+        return csr_array((np.ones(len(first), bool), (first, second)), (self.n_units,) * 2)
