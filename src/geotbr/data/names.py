@@ -9,32 +9,39 @@ from collections.abc import Iterable, Sequence
 
 from geotbr.errors import InputError, listing, unknown
 
-_WHOLE = re.compile(r"(-?\d+)\.0+")
+_WHOLE = re.compile(r"(-?\d+)\.00?")
+_ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 def as_name(value: object) -> str:
     """A cell as text, with no outer spaces; 501, 501.0 and " 501" are all "501"."""
-    text = str(value).strip()
-    whole = _WHOLE.fullmatch(text) if text.endswith("0") else None
+    text = unicodedata.normalize("NFC", str(value)).strip()
+    whole = _WHOLE.fullmatch(text)
     return whole[1] if whole else text
 
 
 def fold(value: object) -> str:
-    """What is left of a name without case, stray spaces or the way its accents are stored."""
+    """A name without its case or stray spaces."""
     return " ".join(unicodedata.normalize("NFKC", as_name(value)).casefold().split())
 
 
-def _unpadded(value: object) -> str:
-    """Spreadsheets and integer columns drop the zero of a postcode such as 01234."""
-    text = fold(value)
-    return text.lstrip("0") if text.isdigit() else text
+def loosely(value: object) -> str:
+    """A folded name without accents, underscores or the zeros that a spreadsheet would drop."""
+    text = _ACCENTS.sub("", unicodedata.normalize("NFD", fold(value))).replace("_", " ")
+    return text.lstrip("0") or "0" if text.isdigit() else text
+
+
+def quoted(cell: object) -> str:
+    """A cell as a message shows it, which a stray quote can make as long as the file."""
+    text = str(cell)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
 def lookup(names: Iterable[object], known: Sequence[str], kind: str) -> list[int | None]:
     """Each name's position among the known ones, or None. The strictest match wins."""
     wanted = list(names)
     found: list[int | None] = [None] * len(wanted)
-    for key in (str, as_name, fold, _unpadded):
+    for key in (str, as_name, fold, loosely):
         if None not in found:
             break
         positions = defaultdict(list)
@@ -58,6 +65,6 @@ def match(names: Iterable[object], known: Sequence[str], kind: str, where: str =
     found = []
     for name, position in zip(wanted, lookup(wanted, known, kind), strict=True):
         if position is None:
-            raise unknown(kind, as_name(name), known, where)
+            raise unknown(kind, as_name(name), filter(None, known), where)
         found.append(position)
     return found

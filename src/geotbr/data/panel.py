@@ -11,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 from geotbr.arrays import Floats, Ints, Mask
+from geotbr.data.dates import Days, Order, different, readings
 from geotbr.data.names import match
 from geotbr.errors import InputError
 
 Step: TypeAlias = Literal["day", "week", "month"]
-DateLike: TypeAlias = str | int | date
+DateLike: TypeAlias = str | int | date | np.datetime64
 CYCLES: Mapping[Step, int] = {"day": 7, "week": 52, "month": 12}
 
 
@@ -31,10 +32,14 @@ class Panel:
     columns: Mapping[str, Floats]
     """Dates × geos, NaN where absent, under each name as the caller gave it."""
     labels: Mapping[str, str]
-    """Each labelled geo's group; empty without `group`."""
+    """Each labelled geo's group, in lower case."""
     source: str
     """What messages call the data: its file name, or "the data"."""
     notes: tuple[str, ...] = ()
+    date_order: Order | None = None
+    """How the data writes dates such as 01/02/2022, if it does."""
+    day_of_month: int = 1
+    """The day on which monthly data is dated; 31 is each month's last."""
 
     @property
     def cycle(self) -> int:
@@ -58,19 +63,52 @@ class Panel:
 
     def parse_date(self, value: DateLike, option: str) -> pd.Timestamp:
         """A date as the user typed it for `option`; it need not be one of `dates`."""
-        try:
-            return pd.Timestamp(str(value)).tz_localize(None).normalize()
-        except ValueError:
+        found = [reading for reading in readings([value]) if not np.isnat(reading.days[0])]
+        if not found or (found[0].names_months and self.step != "month"):
+            raise InputError(f"`{option}=` needs a date such as 2022-07-01, not {str(value)!r}.")
+        if found[0].names_months:
+            return _stamp(in_months(found[0].days, self.day_of_month))
+        found = different([r for r in found if r.order == self.date_order] or found)
+        days = [_stamp(reading.days) for reading in found]
+        if len(days) == 1:
+            return days[0]
+        first = self.dates[0].replace(day=1) if self.step == "month" else self.dates[0]
+        inside = [day for day in days if first <= day <= self.period_end(self.dates[-1])]
+        if len(inside) != 1:
+            choices = " or ".join(f"{day:%Y-%m-%d}" for day in inside or days)
             raise InputError(
-                f"`{option}=` needs a date such as 2022-07-01, not {value!r}."
-            ) from None
+                f"`{option}=` ({value}) could be {choices}, and {self.source} runs from "
+                f"{self.dates[0]:%Y-%m-%d} to {self.dates[-1]:%Y-%m-%d}. Type the year first."
+            )
+        return inside[0]
 
     def calendar(self) -> pd.DatetimeIndex:
         """Every step from the first date to the last, those without rows included."""
-        every = {"day": "D", "week": "7D", "month": "MS"}[self.step]
-        return pd.date_range(self.dates[0], self.dates[-1], freq=every, unit=self.dates.unit)
+        steps = np.arange(self.time[-1] - self.time[0] + 1)
+        if len(steps) == len(self.dates):
+            return self.dates
+        first = self.dates.to_numpy()[:1]
+        if self.step == "month":
+            return as_dates(in_months(first.astype("datetime64[M]") + steps, self.day_of_month))
+        return as_dates(first.astype("datetime64[D]") + steps * (7 if self.step == "week" else 1))
 
-    def period_end(self, first_day: pd.Timestamp) -> pd.Timestamp:
-        """The last day of the period that is dated `first_day`."""
-        days = {"day": 1, "week": 7, "month": first_day.days_in_month}[self.step]
-        return first_day + pd.Timedelta(days=days - 1)
+    def period_end(self, dated: pd.Timestamp) -> pd.Timestamp:
+        """The last day of the period that has that date."""
+        if self.step == "month":
+            return dated.replace(day=dated.days_in_month)
+        return dated + pd.Timedelta(days=6) if self.step == "week" else dated
+
+
+def as_dates(days: Days) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(days.astype("datetime64[us]"))
+
+
+def _stamp(days: Days) -> pd.Timestamp:
+    return pd.Timestamp(np.datetime64(days[0], "us"))
+
+
+def in_months(dates: Days, day: int) -> Days:
+    """That day of each date's month, or its last if it is too short."""
+    months = dates.astype("datetime64[M]")
+    last = (months + 1).astype("datetime64[D]") - 1
+    return np.asarray(np.minimum(months.astype("datetime64[D]") + (day - 1), last))

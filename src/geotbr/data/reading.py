@@ -3,48 +3,58 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from os import PathLike
-from pathlib import Path
-from typing import Any, Literal, Protocol, TypeAlias, TypedDict, Unpack
+from dataclasses import replace
+from typing import NamedTuple, TypedDict, Unpack, get_args
 
-import numpy as np
-import pandas as pd
+from geotbr.data.dates import Order
+from geotbr.data.gaps import Missing
+from geotbr.data.grid import Duplicates, RollUp, to_grids, to_weeks, with_quiet_days
+from geotbr.data.groups import group_column, labels_from_column, labels_from_table, read_geo_table
+from geotbr.data.layout import Layout, date_role, find_layout, geo_role, no_geo_column
+from geotbr.data.limits import check_panel
+from geotbr.data.log import Log
+from geotbr.data.names import fold, match
+from geotbr.data.numerals import Mark
+from geotbr.data.panel import DateLike, Panel, as_dates
+from geotbr.data.records import Records, read_records
+from geotbr.data.sources import Source, open_table
+from geotbr.data.steps import find_calendar
+from geotbr.data.table import Role, Table
+from geotbr.errors import check_choice, unknown
 
-from geotbr.data.names import as_name, fold, match
-from geotbr.data.panel import DateLike, Panel, Step
-from geotbr.errors import InputError
-
-
-class ArrowTable(Protocol):
-    """A Polars or Arrow table."""
-
-    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
-
-
-Source: TypeAlias = str | PathLike[str] | pd.DataFrame | ArrowTable
+__all__ = ["ReadOptions", "Source", "read_geo_table", "read_panel"]
 
 
 class ReadOptions(TypedDict, total=False):
-    """How to read the data. Every entry point takes these as keywords."""
+    """How to read the data. Every entry point takes these as keywords; None is the default."""
 
-    date: str
-    geo: str
-    duplicates: Literal["sum", "drop"] | None
+    date: str | None
+    """The column of dates: by default "date", or else the one column with a usual name."""
+    geo: str | None
+    """The column of geos, likewise."""
+    duplicates: Duplicates | None
+    """What to do with several rows for one geo and date."""
+    roll_up: RollUp | None
+    """Sum one row an order to days, or days to weeks."""
     sheet: str | int | None
-    roll_up: Literal["day", "week"] | None
+    """A workbook's sheet, by name or by position from 0."""
+    date_order: Order | None
+    """Needed only where the dates make a regular series in two ways."""
+    decimal: Mark | None
+    """Needed only where no number shows whether 1.234 is over a thousand."""
 
 
-def _load(source: Source) -> tuple[pd.DataFrame, str]:
-    if isinstance(source, str | PathLike):
-        return pd.read_csv(source, dtype=str, keep_default_na=False), Path(source).name
-    return pd.DataFrame(source), "the data"
+class Read(NamedTuple):
+    """A panel, and how it came about."""
+
+    panel: Panel
+    table: Table
+    layout: Layout
+    rows: int
+    repeats: int
 
 
-def read_geo_table(source: Source, geo: str = "geo") -> pd.DataFrame:
-    """A small table of text, indexed by geo."""
-    frame, name = _load(source)
-    key = frame.columns[match([geo], list(frame.columns), "column", name)[0]]
-    return frame.map(as_name).set_index(key)
+_CHOICES = {"duplicates": Duplicates, "roll_up": RollUp, "date_order": Order, "decimal": Mark}
 
 
 def read_panel(
@@ -54,38 +64,86 @@ def read_panel(
     group: Source | None = None,
     averaged: Sequence[str] = (),
     week_of: DateLike | None = None,
+    missing: Missing | None = None,
     **options: Unpack[ReadOptions],
 ) -> Panel:
-    """Read `columns`, the metric first, as dates × geos."""
+    """Read the numeric `columns`, the metric first, as dates × geos.
+
+    `group` is a column or a second table. Where rows are combined, the `averaged` columns are
+    averaged and the others summed. `week_of` and `missing` serve `roll_up="week"` alone: weeks
+    begin on that date's weekday, and absent days have to be filled before they are summed.
+    """
+    check_options(options)
     if isinstance(data, Panel):
-        return data
-    frame, source = _load(data)
+        held = list(data.columns.values())
+        found = match(columns, list(data.columns), "column", data.source)
+        renamed = {name: held[i] for name, i in zip(columns, found, strict=True)}
+        known = renamed.keys() <= data.columns.keys()
+        return data if known else replace(data, columns={**data.columns, **renamed})
+    return read(data, columns, group, averaged, week_of, missing, options, Log()).panel
 
-    def column(name: str) -> pd.Series:
-        return frame.iloc[:, match([name], list(frame.columns), "column", source)[0]]
 
-    rows, days = pd.factorize(column(options.get("date", "date")), sort=True)
-    dates = pd.DatetimeIndex(pd.to_datetime(days))
-    codes, written = pd.factorize(column(options.get("geo", "geo")))
-    geos, order = np.unique([as_name(name) for name in written.tolist()], return_inverse=True)
-    cells = rows * len(geos) + order[codes]
-    if np.bincount(cells).max() > 1:
-        raise InputError(f"There are two rows for one geo and date in {source}.")
-    grids = {}
-    for name in columns:
-        grids[name] = np.full((len(dates), len(geos)), np.nan)
-        grids[name].flat[cells] = pd.to_numeric(column(name)).to_numpy(float)
-    labels: dict[str, str] = {}
-    if isinstance(group, str) and not Path(group).is_file():
-        first = np.unique(order[codes], return_index=True)[1]
-        labels = dict(zip(geos.tolist(), map(fold, column(group).iloc[first]), strict=True))
-    elif group is not None:
-        table = read_geo_table(group, options.get("geo", "geo"))
-        labels = {str(geo): fold(label) for geo, label in table.iloc[:, 0].items() if geo in geos}
-    elapsed = (dates - dates[0]).days.to_numpy()
-    step: Step = "day"
-    if (dates.day == 1).all():
-        step, elapsed = "month", np.rint(elapsed / 30.437).astype(np.int64)
-    elif not (elapsed % 7).any():
-        step, elapsed = "week", elapsed // 7
-    return Panel(dates, elapsed, step, tuple(geos.tolist()), grids, labels, source)
+def read(
+    data: Source,
+    columns: Sequence[str],
+    group: Source | None,
+    averaged: Sequence[str],
+    week_of: DateLike | None,
+    missing: Missing | None,
+    options: ReadOptions,
+    log: Log,
+) -> Read:
+    date, geo = date_role(options.get("date")), geo_role(options.get("geo"))
+    named = [*columns, group] if isinstance(group, str) else columns
+    roles = [date, geo, *map(Role, named)]
+    table = open_table(data, roles, log, sheet=options.get("sheet"), decimal=options.get("decimal"))
+    layout = find_layout(table, date, geo, group_column(table, group), columns, averaged, log)
+    records = read_records(table, layout, options.get("date_order"), options.get("decimal"), log)
+
+    orders = options.get("roll_up") == "day"
+    surplus = len(records.day) > len(records.days) * len(records.geos)
+    if layout.shape == "totals" and surplus and not (orders or options.get("duplicates")):
+        log.problem(f'{no_geo_column(table)} Or add up each group with `duplicates="sum"`.')
+    calendar = find_calendar(records.days, table.name, log, daily=orders)
+    periods = max(len(records.days), int(calendar.time[-1]) + 1)
+    check_panel(len(records.geos), periods, len(records.day), table.name)
+    grids, repeats = to_grids(records, averaged, options.get("duplicates"), orders, table.name, log)
+    if not calendar.kept.all():
+        grids = {name: grid[calendar.kept] for name, grid in grids.items()}
+    panel = Panel(
+        dates=as_dates(calendar.days),
+        time=calendar.time,
+        step=calendar.step,
+        geos=tuple(records.geos),
+        columns=grids,
+        labels=_labels(records, group, options.get("geo"), table.name, log),
+        source=table.name,
+        date_order=records.date_order,
+        day_of_month=calendar.day_of_month,
+    )
+    if orders:
+        panel = with_quiet_days(panel, records.rows, averaged)
+    elif options.get("roll_up") == "week":
+        panel = to_weeks(panel, week_of, averaged, missing, log)
+    return Read(replace(panel, notes=tuple(log.notes)), table, layout, records.rows, repeats)
+
+
+def check_options(options: ReadOptions) -> None:
+    for option, value in options.items():
+        if option not in ReadOptions.__annotations__:
+            raise unknown("option", option, ReadOptions.__annotations__)
+        if option in _CHOICES and value is not None:
+            check_choice(option, value, get_args(_CHOICES[option]))
+
+
+def _labels(
+    records: Records, group: Source | None, geo: str | None, source: str, log: Log
+) -> dict[str, str]:
+    if records.labels is not None:
+        return labels_from_column(records.labels, records.geo, records.geos, source, log)
+    if group is not None:
+        return labels_from_table(group, geo, records.geos, source, log)
+    # Two totals, one of them called control, are their own groups.
+    if len(records.geos) == 2 and "control" in map(fold, records.geos):
+        return {name: fold(name) for name in records.geos}
+    return {}

@@ -1,0 +1,135 @@
+"""Text with separators: CSV, TSV and their dialects."""
+
+from __future__ import annotations
+
+import csv
+import io
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import pandas as pd
+
+from geotbr.data.names import as_name
+from geotbr.data.numerals import Mark, decimal_mark_of
+from geotbr.data.table import HEAD_ROWS, Role, Table, find_header
+from geotbr.data.text import decode
+from geotbr.errors import InputError
+
+_SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_HEAD_BYTES = 2**20
+
+
+class _Head(NamedTuple):
+    fit: tuple[int, int, int]
+    """The roles that the header names, the rows that are as wide as it, and its width."""
+    separator: str
+    header: list[str]
+    rows: list[list[str]]
+    lines: int
+    """Those of the header and above."""
+
+
+def open_delimited(raw: bytes, name: str, roles: Sequence[Role], decimal: Mark | None) -> Table:
+    data, encoding = decode(raw, name)
+    lines = _first_lines(data)
+    heads = [head for mark in _SEPARATORS if (head := _split(lines, mark, roles))]
+    if not heads:
+        raise InputError(
+            f"{name} holds no table: it needs a header and rows, with commas, semicolons or tabs "
+            "between the columns."
+        )
+    head = max(heads, key=lambda head: head.fit)
+    # A header of positions, one longer than the file's, catches the cells of overlong rows.
+    positions = head.separator.join(map(str, range(len(head.header) + 1)))
+    below = memoryview(data)[sum(map(len, lines[: head.lines])) :]
+    body = _Body(name, b"\n".join([positions.encode(), below]), head, decimal)
+    return Table(
+        name,
+        f"{encoding} text, separated by {_SEPARATORS[head.separator]}",
+        [as_name(heading) for heading in head.header],
+        body.sample,
+        body.load,
+        first_row=head.lines + 1,
+        decimal="." if head.separator == "," else None,
+    )
+
+
+def _first_lines(data: bytes) -> list[bytes]:
+    stream = io.BytesIO(data)
+    lines = list(islice(stream, 10))
+    return lines + stream.readlines(_HEAD_BYTES)[: HEAD_ROWS - len(lines)]
+
+
+def _split(lines: list[bytes], separator: str, roles: Sequence[Role]) -> _Head | None:
+    reader = csv.reader(map(bytes.decode, lines), delimiter=separator, skipinitialspace=True)
+    rows, ends = [], []
+    try:
+        for row in reader:
+            rows.append(row)
+            ends.append(reader.line_num)
+    except csv.Error:
+        return None  # Without its separator, a wide table's line is too long for one cell.
+    found = find_header(rows, roles)
+    if found is None:
+        return None
+    place, named = found
+    width = len(rows[place])
+    fit = (named, sum(len(row) == width for row in rows), width)
+    return _Head(fit, separator, rows[place], rows[place + 1 :], ends[place])
+
+
+@dataclass(frozen=True)
+class _Body:
+    name: str
+    data: bytes
+    head: _Head
+    decimal: Mark | None
+
+    def sample(self, position: int) -> list[object]:
+        return [row[position] for row in self.head.rows if position < len(row)]
+
+    def load(self, text: Sequence[int], blocks: Sequence[Sequence[int]]) -> dict[int, pd.Series]:
+        """Numbers as pandas parses them where that cannot misread them, and otherwise as text."""
+        marks = [self.decimal or self._decimal_mark(block) for block in blocks]
+        mark: Mark = next(filter(None, marks), ".")
+        numeric = {position for block in blocks for position in block}.difference(text)
+        names = dict.fromkeys([*text, len(self.head.header)], "category")
+        columns = self._read(names, sorted(numeric), mark)
+        doubtful = [
+            position
+            for block, shown in zip(blocks, marks, strict=True)
+            if any(columns[i].dtype.kind not in ("iufb" if shown == mark else "iub") for i in block)
+            for position in numeric.intersection(block)
+        ]
+        if doubtful:
+            columns |= self._read(dict.fromkeys(doubtful, "object"), [], mark)
+        return columns
+
+    def _decimal_mark(self, block: Sequence[int]) -> Mark | None:
+        return decimal_mark_of(cell for i in block[:HEAD_ROWS] for cell in self.sample(i))
+
+    def _read(self, text: dict[int, str], numeric: list[int], mark: Mark) -> dict[int, pd.Series]:
+        try:
+            # A column that mixes numbers and text is read again, so the warning is idle.
+            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+                frame = pd.read_csv(
+                    io.BytesIO(self.data),
+                    sep=self.head.separator,
+                    decimal=mark,
+                    usecols=[*text, *numeric],
+                    dtype={str(position): kind for position, kind in text.items()},
+                    na_values={str(position): [""] for position in numeric},
+                    keep_default_na=False,
+                    index_col=False,
+                    skip_blank_lines=False,
+                    skipinitialspace=True,
+                )
+        except (ValueError, OverflowError) as error:
+            raise InputError(
+                f"{self.name} cannot be split into rows and columns ({str(error).strip()}). "
+                "Look for a quotation mark that is never closed."
+            ) from None
+        return {int(str(position)): column for position, column in frame.items()}

@@ -1,0 +1,27 @@
+"""What reading did to the data, and what is wrong with it."""
+
+from dataclasses import dataclass, field
+
+from geotbr.errors import InputError
+
+
+@dataclass
+class Log:
+    """An analysis stops at the first problem. An inspection lists it and reads on."""
+
+    strict: bool = True
+    notes: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    def note(self, message: str) -> None:
+        self.notes.append(message)
+
+    def problem(self, message: str) -> None:
+        if self.strict:
+            raise InputError(message)
+        self.problems.append(message)
+
+
+def and_more(total: int, noun: str = "rows") -> str:
+    """What follows the first of `total` examples in a message."""
+    return f" (the first of {total:,} such {noun})" if total > 1 else ""
