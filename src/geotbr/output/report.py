@@ -24,6 +24,7 @@ from geotbr.analysis.compare import Comparison
 from geotbr.analysis.estimate import Estimate
 from geotbr.analysis.folds import Folds
 from geotbr.analysis.metrics import Results
+from geotbr.analysis.plan import Plan
 from geotbr.analysis.result import Result
 from geotbr.errors import InputError, listing
 from geotbr.models.posterior import PosteriorFit
@@ -46,6 +47,7 @@ _TEMPLATES = {
     Results: "metrics.html",
     Comparison: "comparison.html",
     Backtest: "backtest.html",
+    Plan: "plan.html",
 }
 
 
@@ -105,8 +107,9 @@ def _clipped(text: str, most: int) -> str:
 
 
 def _prose(text: str) -> Markup:
-    """A message, with the options that it names in backticks set as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(_clipped(text, MAX_TEXT))))
+    """A message, with the options that it names in backticks as code, and its dates unbroken."""
+    coded = re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(_clipped(text, MAX_TEXT))))
+    return Markup(re.sub(r"\d{4}-\d\d-\d\d", r"<time>\g<0></time>", coded))
 
 
 def _folds(result: Result) -> Folds | None:

@@ -9,6 +9,7 @@ from typing import cast
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from geotbr.errors import InputError
 from geotbr.output.figures.kinds import charts
@@ -47,9 +48,10 @@ def _new_axes(parts: list[Chart]) -> list[Axes]:
         else:
             rows.append([chart])
     heights = [max(chart.height for chart in row) for row in rows]
-    size = (8, heights[0] + 1.6) if len(parts) == 1 else (10.5, sum(heights) + 1.2 * len(rows))
-    figure = NotebookFigure(size, facecolor="white", layout="constrained")
-    grid = figure.add_gridspec(len(rows), 2, height_ratios=heights, hspace=0.06, wspace=0.05)
+    size = (8, heights[0] + 1.7) if len(parts) == 1 else (10.5, sum(heights) + 1.35 * len(rows))
+    layout = ConstrainedLayoutEngine(h_pad=0.12, w_pad=0.15, hspace=0, wspace=0)
+    figure = NotebookFigure(size, facecolor="white", layout=layout)
+    grid = figure.add_gridspec(len(rows), 2, height_ratios=heights)
     return [
         figure.add_subplot(grid[number, :] if chart.wide or len(parts) == 1 else grid[number, side])
         for number, row in enumerate(rows)

@@ -36,20 +36,20 @@ def structure(result: Result) -> list[Chart]:
     mean_row, outcome_row = (len(of_mean) - 1) / 2, len(of_mean) + (len(of_noise) - 1) / 2
 
     def draw(ax: Axes) -> None:
-        def node(text: str, x: float, row: float, fill: str, align: str) -> object:
+        def node(text: str, x: float, row: float, fill: str, align: str) -> None:
             box = {"boxstyle": "round,pad=0.4", "facecolor": fill, "edgecolor": GREY, "lw": 0.6}
-            return ax.text(x, row, text, ha=align, va="center", bbox=box, **lettering())
+            ax.text(x, row, text, ha=align, va="center", ma="center", bbox=box, **lettering())
 
         def arrow(start: tuple[float, float], end: tuple[float, float]) -> None:
             style = {"arrowstyle": "-|>", "color": GREY, "linewidth": 0.8}
             ax.annotate("", end, start, arrowprops=style, zorder=1)
 
         for row, name in enumerate(names):
-            node(shortened(name, 30), 0.56, row, "white" if row else "#d9eaf4", "right")
-            arrow((0.57, row), (0.72, mean_row if row < len(of_mean) else outcome_row))
-        node("expected\nvalue", 0.74, mean_row, "white", "left")
-        node("treated\nsum", 0.74, outcome_row, "#d9eaf4", "left")
-        arrow((0.8, mean_row + 0.55), (0.8, outcome_row - 0.55))
+            node(shortened(name, 30), 0.62, row, "white" if row else "#d9eaf4", "right")
+            arrow((0.63, row), (0.78, mean_row if row < len(of_mean) else outcome_row))
+        node("expected\nvalue", 0.8, mean_row, "white", "left")
+        node("treated\nsum", 0.8, outcome_row, "#d9eaf4", "left")
+        arrow((0.85, mean_row + 0.55), (0.85, outcome_row - 0.55))
         ax.set(xlim=(0, 1), ylim=(len(names) - 0.2, -0.6))
 
     title = f"Structure of the {result.model.name} model"
@@ -59,7 +59,7 @@ def structure(result: Result) -> list[Chart]:
 def prior(result: Result) -> list[Chart]:
     if not isinstance(result.fit, PosteriorFit):
         raise InputError(
-            f"The {result.model.name} model has flat priors, from which nothing can be drawn. "
+            f"The {result.model.name} model has a flat prior, from which nothing can be drawn. "
             'For a prior predictive check, use `model="student-t"`.'
         )
     return [fan(result, result.fit.prior_predictive, "Prior predictive check")]

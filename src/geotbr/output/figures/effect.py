@@ -30,7 +30,7 @@ def counterfactual(result: Result) -> list[Chart]:
         dates, later = result.dates[shown], marks.bounds_of(result.timeline, "counterfactual")
         expected = np.r_[result.fit.regression.mean, later[0]][shown]
         marks.line(ax, dates, result.observed[shown], label="Observed", zorder=3)
-        marks.line(ax, dates, expected, BLUE, linestyle=(0, (3, 1.2)), label="Counterfactual")
+        marks.line(ax, dates, expected, BLUE, linestyle=marks.DASHES, label="Counterfactual")
         marks.band(ax, result.timeline.index, *later[1:], label=marks.interval_label(result.level))
         mark_phases(ax, result, dates[0])
 
@@ -89,13 +89,13 @@ def mark_phases(ax: Axes, result: Result, first: pd.Timestamp) -> None:
     left, start, end, last = date2num([first, result.start, result.end, result.dates[-1]])  # type: ignore[no-untyped-call]
     shade = {"linewidth": 0, "zorder": 0}
     if left < start:
-        ax.axvspan(start - half, end + half, color=GREY, alpha=0.1, label="Campaign", **shade)
+        ax.axvspan(
+            start - half, min(end + half, last), color=GREY, alpha=0.08, label="Campaign", **shade
+        )
         marks.rule(ax, x=start - half, linewidth=0.6)
     if result.cooldown:
-        ax.axvspan(end + half, last + half, color="#e69f00", alpha=0.15, label="Cooldown", **shade)
+        ax.axvspan(end + half, last, color="#e69f00", alpha=0.11, label="Cooldown", **shade)
         marks.rule(ax, x=end + half, linewidth=0.6, linestyle=":")
-    # Any shorter span would be given hours for its ticks.
-    ax.set_xlim(min(left - half, last - 3), last + half)
 
 
 def _over_the_test(result: Result, column: str, title: str) -> Chart:

@@ -13,10 +13,10 @@ from geotbr.models.standardised import Standardised
 from geotbr.models.time_varying import TimeVaryingFit
 from geotbr.output.figures import marks
 from geotbr.output.figures.effect import MAX_ROWS, mark_phases, per_period
-from geotbr.output.figures.style import BLUE, GREY, ORANGE, Chart, shortened
+from geotbr.output.figures.style import BLUE, ORANGE, Chart, shortened
 from geotbr.wording import count, percent
 
-_GEO_POINTS = 8_000
+_GEO_POINTS = 10_000
 """For each group: the longer the history, the fewer of its geos are drawn."""
 
 
@@ -50,15 +50,11 @@ def sums(result: Result) -> list[Chart]:
         treated = (result.observed - data.y_mean) / data.y_sd
         marks.line(ax, result.dates, treated, ORANGE, label="Treated", zorder=3)
         marks.line(
-            ax, result.dates, data.design[:, 1], BLUE, linestyle=(0, (3, 1.2)), label="Control"
+            ax, result.dates, data.design[:, 1], BLUE, linestyle=marks.DASHES, label="Control"
         )
         mark_phases(ax, result, result.dates[0])
 
-    return [
-        Chart(
-            "The groups' standardised sums", draw, y="Pre-period sds from the mean", x_scale="date"
-        )
-    ]
+    return [Chart("The groups' standardised sums", draw, y="Sds from the mean", x_scale="date")]
 
 
 def fit(result: Result) -> list[Chart]:
@@ -125,27 +121,11 @@ def slope(result: Result) -> list[Chart]:
 
 def weights(result: Result) -> list[Chart]:
     table = result.weights.head(MAX_ROWS)
-
-    def draw(ax: Axes) -> None:
-        rows, shares = np.arange(len(table)), table["share"].to_numpy()
-        negative = table["weight"].to_numpy() < 0
-        ax.barh(rows[~negative], shares[~negative], 0.3, color=BLUE)
-        if negative.any():
-            style = {
-                "color": "white",
-                "edgecolor": GREY,
-                "hatch": "////",
-                "label": "Negative weight",
-            }
-            ax.barh(rows[negative], shares[negative], 0.3, **style)  # type: ignore[arg-type]
-        marks.name_rows(ax, list(table.index))
-
     title = "Weight of each control"
     if len(table) < len(result.control):
         title = f"The {len(table)} heaviest of {count(len(result.control), 'control')}"
-    height = marks.rows_height(len(table))
-    x = "Share of the counterfactual"
-    return [Chart(title, draw, x=x, x_scale="percent", y_scale="names", height=height)]
+    signed = np.sign(table["weight"]) * table["share"]
+    return [marks.bars(title, list(table.index), signed, "Share of the counterfactual")]
 
 
 def _pre_dates(result: Result) -> pd.DatetimeIndex:

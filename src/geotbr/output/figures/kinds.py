@@ -10,9 +10,10 @@ from geotbr.analysis.backtest import Backtest
 from geotbr.analysis.compare import Comparison
 from geotbr.analysis.folds import Folds
 from geotbr.analysis.metrics import Results
+from geotbr.analysis.plan import Plan
 from geotbr.analysis.result import Result
 from geotbr.errors import InputError
-from geotbr.output.figures import backtest, bayesian, effect, history, nulls, several
+from geotbr.output.figures import backtest, bayesian, effect, history, nulls, plan, several
 from geotbr.output.figures.style import Chart
 
 Kinds: TypeAlias = Mapping[str, Callable[[Any], list[Chart]]]
@@ -56,6 +57,14 @@ _OF_BACKTEST: Kinds = {
     "false-alarms": backtest.false_alarms,
     "runs": backtest.runs,
 }
+_OF_PLAN: Kinds = {
+    "summary": plan.summary,
+    "power": plan.power,
+    "length": plan.length,
+    "history": plan.history,
+    "balance": plan.balance,
+    "alternatives": plan.alternatives,
+}
 
 
 def kinds(answer: object) -> dict[str, Callable[[], list[Chart]]]:
@@ -70,6 +79,8 @@ def kinds(answer: object) -> dict[str, Callable[[], list[Chart]]]:
             return _for_each(answer.cells) | _bound({"summary": several.of_cells}, answer)
         case Backtest():
             return _bound(_OF_BACKTEST, answer)
+        case Plan():
+            return _bound(_OF_PLAN, answer)
     raise TypeError(f"There is no figure for {type(answer).__name__}.")
 
 

@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike
 
 from geotbr.analysis.estimate import Estimate
 from geotbr.arrays import Floats, Ints
-from geotbr.output.figures.style import BLUE, GREY, INK, ORANGE, lettering, shortened
+from geotbr.output.figures.style import BLUE, GREY, INK, ORANGE, RULE, Chart, lettering, shortened
 from geotbr.wording import percent
 
 MAX_POINTS = 800
 BAND_ALPHA = 0.18
+DASHES = (0, (3, 1.2))
 
 
 def evenly(size: int, most: int) -> Ints:
@@ -26,13 +27,13 @@ def evenly(size: int, most: int) -> Ints:
 
 def line(ax: Axes, x: ArrayLike, y: ArrayLike, colour: str = INK, **style: Any) -> None:
     heights = np.asarray(y)
-    style = {"linewidth": 1.4 if len(heights) < 250 else 0.8, "linestyle": "-"} | style
+    style = {"linewidth": 1.4 if len(heights) < 250 else 0.8, "linestyle": "-", **style}
     ax.plot(*_outline(np.asarray(x), heights, heights)[:2], color=colour, **style)
 
 
 def band(ax: Axes, x: ArrayLike, lower: ArrayLike, upper: ArrayLike, **style: Any) -> None:
     across, low, high = _outline(np.asarray(x), np.asarray(lower), np.asarray(upper))
-    style = {"color": BLUE, "alpha": BAND_ALPHA} | style
+    style = {"color": BLUE, "alpha": BAND_ALPHA, **style}
     if len(across) == 1:
         ax.vlines(across, low, high, linewidth=8, **style)
     else:
@@ -48,13 +49,13 @@ def ribbon(ax: Axes, x: ArrayLike, bounds: Floats, level: float, label: str = "E
 def dots(ax: Axes, x: ArrayLike, y: ArrayLike, colour: str = INK, **style: Any) -> None:
     across, heights = np.asarray(x), np.asarray(y)
     kept = evenly(len(across), MAX_POINTS)
-    style = {"marker": "o", "markersize": 3, "markeredgewidth": 0} | style
+    style = {"marker": "o", "markersize": 3, "markeredgewidth": 0, **style}
     ax.plot(across[kept], heights[kept], linestyle="", color=colour, **style)
 
 
 def rule(ax: Axes, *, x: Any = None, y: float | None = None, **style: Any) -> None:
     """A reference line right across the axes."""
-    style = {"color": GREY, "linewidth": 0.9, "zorder": 1.5} | style
+    style = {"color": GREY, "linewidth": 0.9, "zorder": 1.5, **style}
     if y is None:
         ax.axvline(x, **style)
     else:
@@ -84,28 +85,40 @@ def null_intervals(ax: Axes, x: ArrayLike, bounds: Floats) -> None:
                 label=label,
             )
     rule(ax, y=0)
+    ax.set_xmargin(0.03)
 
 
 def named_intervals(ax: Axes, names: Sequence[str], bounds: Floats, reference: float = 0) -> None:
     """A row for each name, with its median and interval."""
     rows = np.arange(len(names))
+    ax.hlines(rows, 0, 1, transform=ax.get_yaxis_transform(), color=RULE, linewidth=0.7, zorder=1)
     ax.hlines(rows, bounds[1], bounds[2], color=BLUE, linewidth=5, alpha=0.35)
     dots(ax, bounds[0], rows, BLUE, markersize=7)
     rule(ax, x=reference)
-    name_rows(ax, names)
+    _name_rows(ax, names)
 
 
-def name_rows(ax: Axes, names: Sequence[str]) -> None:
+def bars(title: str, names: Sequence[str], fractions: ArrayLike, x: str) -> Chart:
+    def draw(ax: Axes) -> None:
+        ax.barh(np.arange(len(names)), fractions, 0.3, color=BLUE)
+        _name_rows(ax, names)
+
+    return Chart(title, draw, x, x_scale="percent", y_scale="names", height=rows_height(len(names)))
+
+
+def _name_rows(ax: Axes, names: Sequence[str]) -> None:
     """Names go above their rows, where a long one takes no width from the data."""
     backing = {"facecolor": "white", "linewidth": 0, "pad": 0.5, "alpha": 0.8}
     for row, name in enumerate(names):
         place = ax.get_yaxis_transform()
-        ax.text(0, row - 0.27, shortened(name, 46), transform=place, bbox=backing, **lettering())
-    ax.set_ylim(len(names) - 0.5, -0.8)
+        ax.text(
+            0.005, row - 0.24, shortened(name, 46), transform=place, bbox=backing, **lettering()
+        )
+    ax.set_ylim(len(names) - 0.5, -0.7)
 
 
 def rows_height(rows: int) -> float:
-    return 0.15 + 0.38 * rows
+    return 0.15 + 0.44 * rows
 
 
 def density(ax: Axes, estimate: Estimate) -> None:

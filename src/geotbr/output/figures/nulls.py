@@ -28,7 +28,7 @@ def fold_map(result: Result, folds: Folds) -> list[Chart]:
         ax.hlines(numbers[wraps], edges[0 * last[wraps]], edges[last[wraps] + 1], **thickness)  # type: ignore[arg-type]
         ax.set(xlim=(edges[0], edges[-1]), ylim=(len(first) + 0.9, 0.1))
 
-    return [Chart(_named(result, folds), draw, y="Fold", x_scale="date")]
+    return [Chart(_named(result, folds), draw, y="Fold", x_scale="date", y_scale="count")]
 
 
 def fold_errors(result: Result, folds: Folds) -> list[Chart]:

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, TypeAlias
 from unicodedata import east_asian_width
 
-from matplotlib import dates, font_manager, rcParams, ticker
+from matplotlib import font_manager, rcParams, ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
+from geotbr.output.figures import ticks
 from geotbr.wording import printable
 
 # The hues are Okabe and Ito's, which colour-blind readers can tell apart.
@@ -24,7 +25,7 @@ _WIDER_FONTS = (
     *("Microsoft YaHei", "Malgun Gothic", "Nirmala UI"),
 )
 
-Scale: TypeAlias = Literal["number", "percent", "date", "names", "none"]
+Scale: TypeAlias = Literal["number", "count", "percent", "date", "names", "none"]
 
 
 @dataclass(frozen=True)
@@ -51,17 +52,21 @@ class Chart:
         ax.tick_params(axis="x", length=3, width=0.6)
         ax.grid(False)
         ax.grid(True, axis="x" if self.y_scale == "names" else "y", color=RULE, linewidth=0.7)
+        if self.x_scale == "date":
+            ax.set_xmargin(0)
         self.draw(ax)
 
         width = ax.bbox.width * 72 / ax.figure.dpi
-        _set_scale(ax.xaxis, self.x_scale, most=int(min(max(width / 52, 4), 8)))
-        _set_scale(ax.yaxis, self.y_scale, most=5)
+        _set_scale(ax.xaxis, self.x_scale, most=int(min(max(width / 46, 4), 8)))
+        _set_scale(ax.yaxis, self.y_scale, most=6)
+        ax.autoscale_view()
         ax.set_xlabel(self.x, **lettering(GREY))
-        ax.set_ylabel(self.y, **lettering(GREY))
+        ax.set_ylabel(self.y, labelpad=8, **lettering(GREY))
         legend_rows = _add_legend(ax, width)
         if titled:
             title = shortened(self.title, int(width / 6.4))
-            style = lettering(INK) | {"fontsize": FONT_SIZE + 1, "fontweight": "bold"}
+            style = lettering()
+            style.update(fontsize=FONT_SIZE + 1, fontweight="bold")
             ax.set_title(title, loc="left", y=1, pad=9 + 16 * legend_rows, **style)
 
 
@@ -96,59 +101,19 @@ def _wider_fonts() -> list[str]:
     return [name for name in _WIDER_FONTS if name in installed]
 
 
-class _Amounts(ticker.Formatter):
-    """250k and 1.5M, with one suffix for the whole axis."""
-
-    def __init__(self, percent: bool) -> None:
-        self._percent = percent
-
-    def format_ticks(self, values: Sequence[float]) -> list[str]:
-        largest = max(map(abs, values), default=0)
-        sizes = [
-            (1e15, 1, ""),
-            (1e12, 1e12, "T"),
-            (1e9, 1e9, "B"),
-            (1e6, 1e6, "M"),
-            (1e4, 1e3, "k"),
-        ]
-        unit, suffix = next(((u, s) for least, u, s in sizes if largest >= least), (1, ""))
-        if self._percent:
-            unit, suffix = 0.01, "%"
-        zero = "0%" if self._percent else "0"
-        return [
-            f"{value / unit:,.10g}{suffix}".replace("-", "−")
-            if abs(value) > 1e-9 * largest
-            else zero
-            for value in values
-        ]
-
-    def __call__(self, x: float, pos: int | None = None) -> str:
-        return self.format_ticks([x])[0]
-
-
 def _set_scale(axis: Axis, scale: Scale, most: int) -> None:
     axis.set_minor_locator(ticker.NullLocator())
     if scale == "date":
-        _set_dates(axis, most)
-    elif scale in ("number", "percent"):
-        axis.set_major_locator(ticker.MaxNLocator(most, steps=[1, 2, 5, 10], min_n_ticks=3))
-        axis.set_major_formatter(_Amounts(scale == "percent"))
+        axis.set_major_locator(ticks.DateTicks(most))
+        axis.set_major_formatter(ticks.Dates())
+    elif scale in ("number", "count", "percent"):
+        whole = scale == "count"
+        axis.set_major_locator(
+            ticker.MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=3)
+        )
+        axis.set_major_formatter(ticks.Amounts(scale == "percent"))
     else:
         axis.set_major_locator(ticker.NullLocator())
-
-
-def _set_dates(axis: Axis, most: int) -> None:
-    library: Any = dates  # Matplotlib gives this module no types.
-    locator = library.AutoDateLocator("UTC", minticks=3, maxticks=most, interval_multiples=False)
-    locator.intervald[library.DAILY] = [1, 2, 7, 14, 21, 28, 35]
-    locator.intervald[library.MONTHLY] = [1, 2, 3, 4, 6, 12]
-    formats = ["%Y", "%b %Y", *["%d %b"] * 4]
-    years = ["", "", *["%Y"] * 4]
-    axis.set_major_locator(locator)
-    axis.set_major_formatter(
-        library.ConciseDateFormatter(locator, "UTC", formats, years, formats, usetex=False)
-    )
-    axis.get_offset_text().set(color=GREY, fontsize=FONT_SIZE)
 
 
 def _add_legend(ax: Axes, width: float) -> int:
@@ -156,10 +121,10 @@ def _add_legend(ax: Axes, width: float) -> int:
     handles, labels = ax.get_legend_handles_labels()
     if not labels:
         return 0
-    sizes = [30 + 5.4 * text_width(label) for label in labels]
+    sizes = [30 + 5.2 * text_width(label) for label in labels]
     for rows in range(1, len(labels) + 1):
         columns = [max(sizes[first : first + rows]) for first in range(0, len(sizes), rows)]
-        if sum(columns) <= width + 15:
+        if sum(columns) <= width + 20:
             break
     legend = ax.legend(
         handles,

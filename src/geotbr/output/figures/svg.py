@@ -15,7 +15,7 @@ from matplotlib.font_manager import FontProperties
 from geotbr.output.figures.style import Chart, text_width
 
 # In points. The narrow width is a phone's in pixels, so that its text keeps its size there.
-NARROW, WIDE = 320, 690
+NARROW, WIDE = 300, 630
 _MARGIN = 100
 
 
@@ -48,18 +48,20 @@ class _Renderer(RendererSVG):
     ) -> None:
         width, size, descent = self.get_text_width_height_descent(s, prop, ismath)
         # The reader's font has other widths, so anchor the text where it is aligned.
-        align = mtext.get_horizontalalignment() if mtext else "center"
+        align = mtext.get_horizontalalignment() if mtext else "center"  # One of several lines.
         anchor, part = {"left": ("start", 0), "center": ("middle", 0.5), "right": ("end", 1)}[align]
         place = {
             "transform": f"translate({x:.1f} {y:.1f}) rotate({-angle:g})",
             "x": f"{part * width:.1f}",
         }
         style = {"text-anchor": anchor, "fill": to_hex(gc.get_rgb()), "font-size": f"{size:g}"}
-        self.writer.element("text", s, attrib=place | style)
+        self.writer.element("text", s, attrib=place | style)  # type: ignore[no-untyped-call]
+        slack = 0.15 * width + descent
+        start, stop = -part * slack - descent, width + (1 - part) * slack
         if angle:
-            self.corners += [(x - size, y - width), (x + descent, y)]
+            self.corners += [(x - size, y - stop), (x + descent, y - start)]
         else:
-            self.corners += [(x, y - size), (x + width, y + 2 * descent)]
+            self.corners += [(x + start, y - size), (x + stop, y + 2 * descent)]
 
     def open_group(self, s: str, gid: str | None = None) -> None:
         """Groups only name the parts, which a page has no use for."""
@@ -70,10 +72,11 @@ class _Renderer(RendererSVG):
 
 def as_svg(chart: Chart, width: float, prefix: str) -> str:
     """The chart without its title; every id starts with `prefix`, to be unique on its page."""
-    left = 48 if chart.y and chart.y_scale != "none" else 14
-    height = 72 * chart.height * (1 if width == WIDE else 0.92 if chart.y_scale == "names" else 0.8)
+    left = 52 if chart.y and chart.y_scale != "none" else 14
+    height = chart.height * (66 if chart.y_scale in ("names", "none") else 58)
     across, down = width + 2 * _MARGIN, height + 2 * _MARGIN
-    figure = Figure((across / 72, down / 72), dpi=72, frameon=False, layout="none")
+    figure = Figure((across / 72, down / 72), dpi=72, frameon=False)
+    figure.set_layout_engine("none")
     area = (_MARGIN + left) / across, _MARGIN / down, (width - left - 14) / across, height / down
     chart.draw_on(figure.add_axes(area), titled=False)
 
