@@ -100,7 +100,7 @@ def analyze(
     _check_options(level, seed, missing, cost, break_even)
 
     reading |= {"date": date, "geo": geo, "duplicates": duplicates}
-    given = {"group": group, "covariates": covariate_names, "start": start}
+    given = {"group": group, "covariates": covariate_names, "start": start, "missing": missing}
     panel = read_for(data, [metric], [cost], given | reading)
     panel = replace(panel, columns={name: panel.columns[name] for name in columns})
     window = find_window(panel, start, end, cooldown, pre_start)
@@ -147,6 +147,7 @@ def read_for(
         group=options.get("group"),
         averaged=covariates,
         week_of=options.get("start"),
+        missing=options.get("missing"),
         **{key: options[key] for key in ReadOptions.__optional_keys__ & options.keys()},
     )
 

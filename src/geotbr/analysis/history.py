@@ -41,7 +41,7 @@ def read_history(
     exclude_dates, missing = options.pop("exclude_dates", None), options.pop("missing", None)
     if missing is not None:
         check_choice("missing", missing, MISSING_CHOICES)
-    panel = read_panel(history, [metric], group=group, **options)  # type: ignore[misc]
+    panel = read_panel(history, [metric], group=group, missing=missing, **options)  # type: ignore[misc]
     stop = len(panel.calendar()) if end is None else locate(panel, end, "end") + 1
     window = Window(first_position(panel, pre_start), stop, stop, stop)
     panel, n_dates, _ = cut(panel, metric, window, excluded(panel, exclude_dates), missing)

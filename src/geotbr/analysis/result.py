@@ -163,15 +163,18 @@ class Result(Outputs):
     @cached_property
     def timeline(self) -> pd.DataFrame:
         """By date from the start: observed, counterfactual, effect and cumulative effect."""
-        n_pre, later = self.experiment.n_pre, self.counterfactual.by_period()
+        n_pre, paths = self.experiment.n_pre, self.counterfactual
         observed = self.observed[n_pre:]
+        each, summed = (
+            interval(part, self.level) for part in (paths.by_period(), paths.cumulative())
+        )
+        mirrored = [0, 2, 1]  # The counterfactual's upper bound gives the effect's lower one.
         columns: dict[str, Any] = {"observed": observed}
-        for name, distribution in {
-            "counterfactual": later,
-            "effect": later.affine(observed, -1),
-            "cumulative_effect": self.counterfactual.cumulative().affine(observed.cumsum(), -1),
+        for name, bounds in {
+            "counterfactual": each,
+            "effect": observed - each[mirrored],
+            "cumulative_effect": observed.cumsum() - summed[mirrored],
         }.items():
-            bounds = interval(distribution, self.level)
             columns |= zip((name, f"{name}_lower", f"{name}_upper"), bounds, strict=True)
         return pd.DataFrame(columns, index=self.dates[n_pre:].rename("date"))
 

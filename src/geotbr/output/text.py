@@ -20,11 +20,11 @@ def as_text(answer: object) -> str:
 def lay_out(parts: Readout, reword: Callable[[str], str] = str) -> str:
     """`reword` lets the command name its own flags in the advice."""
     blocks = [
-        "\n".join(_wrapped(reword(warning), "Warning: ") for warning in parts.warnings),
-        _wrapped(" ".join(parts.answer)),
-        *map(_columns, parts.tables),
-        "\n".join(_wrapped(line) for line in (parts.setting, parts.trust) if line),
-        "\n".join(_wrapped(reword(note), "Note: ") for note in parts.notes),
+        "\n".join(wrapped(reword(warning), "Warning: ") for warning in parts.warnings),
+        wrapped(" ".join(parts.answer)),
+        *map(in_columns, parts.tables),
+        "\n".join(wrapped(line) for line in (parts.setting, parts.trust) if line),
+        "\n".join(wrapped(reword(note), "Note: ") for note in parts.notes),
     ]
     return "\n\n".join(printable(block) for block in blocks if block)
 
@@ -41,12 +41,12 @@ def as_html(answer: object) -> str:
     ).replace("$", "<span>$</span>")  # A notebook would typeset what lies between two.
 
 
-def _wrapped(text: str, label: str = "") -> str:
+def wrapped(text: str, label: str = "") -> str:
     indent = " " * len(label)
     return fill(label + text, WIDTH, subsequent_indent=indent, break_on_hyphens=False)
 
 
-def _columns(table: Table) -> str:
+def in_columns(table: Table) -> str:
     lines = [[printable(cell) for cell in line] for line in (table.header, *table.rows)]
     first, *others = (max(map(len, column)) for column in zip(*lines, strict=True))
     return "\n".join(

@@ -1,0 +1,175 @@
+"""Time every feature beside its floor or its peer, in one run: `make bench`.
+
+Name sections to run only those: library, scaling, sampler, command, large.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import chdir
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+import geotbr
+
+START = "2025-04-07"
+EXPERIMENT = {"metric": "sales", "group": "group", "start": START}
+FLAGS = f"--metric sales --group group --start {START}"
+CELLS = {"a": 0.05, "b": 0.02}
+
+
+def seconds(job, repeats=9, patience=3.0):
+    """The best of several warm runs, as other work on the machine only ever adds time."""
+    times = []
+    while len(times) < repeats and sum(times) < patience:
+        began = time.perf_counter()
+        job()
+        times.append(time.perf_counter() - began)
+    return min(times)
+
+
+def process(*arguments):
+    """The seconds and peak megabytes of a fresh Python."""
+    peaks = []
+
+    def job():
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        child = subprocess.Popen([sys.executable, *arguments], **quiet)
+        _, status, usage = os.wait4(child.pid, 0)
+        if status:
+            sys.exit(f"Failed: {arguments}")
+        peaks.append(usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+
+    return seconds(job, repeats=5, patience=10), max(peaks)
+
+
+def command(line):
+    return process("-m", "geotbr", *line.split())
+
+
+def heading(title, floor):
+    print(f"\n| {title} | Time | × {floor} | Peak memory |\n|---|--:|--:|--:|")
+
+
+def row(name, took, floor, megabytes=None):
+    shown = f"{took:.2f} s" if took >= 1 else f"{1000 * took:.0f} ms"
+    memory = f"{megabytes:,.0f} MB" if megabytes else ""
+    print(f"| {name} | {shown} | {took / floor:.2f} | {memory} |", flush=True)
+
+
+def panel(geos, days, **options):
+    return geotbr.simulate(geos=geos, pre_periods=days * 3 // 4, periods=days // 4, **options)
+
+
+def library():
+    for geos, days in ((100, 120), (1000, 400)):
+        data, cells = panel(geos, days, drift=0.02), panel(geos, days, lift=CELLS)
+        history = data[data["date"] < START]
+        analyze = partial(geotbr.analyze, data, **EXPERIMENT)
+        planned = {"metric": "sales", "periods": 28}
+        floor = seconds(partial(data.pivot, index="date", columns="geo", values="sales"))
+        heading(f"Library, {geos:,} geos × {days} days", "`DataFrame.pivot`")
+        jobs = {
+            **{
+                f"`analyze`, {model}": partial(analyze, model=model)
+                for model in ("adaptive", "classic", "student-t", "time-varying")
+            },
+            "`analyze` with its checks and read-out": lambda run=analyze: str(run()),
+            "`analyze` with its report": lambda run=analyze: run().to_html(),
+            "`compare`, two cells": lambda c=cells: geotbr.compare(c, **EXPERIMENT).differences,
+            "`backtest`, 200 runs of two models": partial(geotbr.backtest, history, **planned),
+            "`power`": partial(geotbr.power, history, group="group", **planned),
+            "`design`": partial(geotbr.design, history, **planned),
+            "`batch` of 20, with checks": partial(
+                geotbr.batch, [{"data": data, **EXPERIMENT}] * 20
+            ),
+        }
+        for name, job in jobs.items():
+            row(name, seconds(job), floor)
+
+
+def scaling():
+    heading("`analyze` as the data grows", "the first row")
+    sizes = ((100, 120), (1000, 120), (100, 1200))
+    times = [seconds(partial(geotbr.analyze, panel(*size), **EXPERIMENT)) for size in sizes]
+    for (geos, days), took in zip(sizes, times, strict=True):
+        row(f"{geos:,} geos × {days:,} days", took, times[0])
+
+
+def sampler():
+    heading("student-t with 20,000 draws, warm", "native")
+    analyze = partial(geotbr.analyze, panel(100, 120), **EXPERIMENT)
+    native, pymc = (
+        seconds(partial(analyze, model=geotbr.StudentT(draws=20_000, engine=engine)), 5, 40)
+        for engine in ("native", "pymc")
+    )
+    row("Native", native, native)
+    row("PyMC with nutpie", pymc, native)
+
+
+def commands():
+    data = panel(100, 120, drift=0.02)
+    data.to_csv("sales.csv", index=False)
+    data[data["date"] < START].to_csv("history.csv", index=False)
+    panel(100, 120, lift=CELLS).to_csv("cells.csv", index=False)
+    geotbr.analyze(data, **EXPERIMENT, cost="spend").to_json("result.json")
+    Path("jobs.json").write_text(json.dumps([{"data": "sales.csv", **EXPERIMENT}] * 20))
+    planned = "history.csv --metric sales --periods 28"
+    reported = {
+        "analyze": f"analyze sales.csv {FLAGS}",
+        "analyze --model student-t": f"analyze sales.csv {FLAGS} --model student-t",
+        "compare": f"compare cells.csv {FLAGS}",
+        "backtest": f"backtest {planned}",
+        "power": f"power {planned} --group group",
+        "design": f"design {planned}",
+    }
+    lines = {"--help": "--help", "check": "check sales.csv", "simulate": "simulate"}
+    for name, line in reported.items():
+        lines |= {name: line, f"{name} --report": f"{line} --report report.html"}
+    lines["export"] = "export result.json --tool robyn --channel tv"
+    lines["batch"] = f"batch jobs.json --journal {os.devnull}"
+    heading("Command, 100 geos × 120 days", "`import pandas`")
+    floor, memory = process("-c", "import pandas")
+    row("`import pandas`", floor, floor, memory)
+    for name, line in lines.items():
+        took, memory = command(line)
+        row(f"`{name}`", took, floor, memory)
+
+
+def large():
+    command("simulate --geos 5000 --pre-periods 970 --periods 30 --out large.csv")
+    for geos, days in ((200, 365), (2000, 730)):
+        command(f"simulate --geos {geos} --pre-periods {days} --periods 0 --out {geos}.csv")
+    heading("Command, 5 million rows", "`pandas.read_csv`")
+    floor = seconds(partial(pd.read_csv, "large.csv"), 3, 20)
+    row("`pandas.read_csv`", floor, floor)
+    reading = "from geotbr.data.reading import read_panel; read_panel('large.csv', ['sales'])"
+    for name, (took, memory) in {
+        "Reading the panel": process("-c", reading),
+        "`check`": command("check large.csv"),
+        "`analyze`": command(f"analyze large.csv {FLAGS}"),
+        "`analyze --report`": command(f"analyze large.csv {FLAGS} --report report.html"),
+        "`design`, 200 geos × 365 days": command("design 200.csv --metric sales --periods 28"),
+        "`design`, 2,000 geos × 730 days": command("design 2000.csv --metric sales --periods 28"),
+    }.items():
+        row(name, took, floor, memory)
+
+
+# Processes come first: a child's peak memory counts that of the parent it was forked from.
+SECTIONS = {
+    "command": commands,
+    "large": large,
+    "library": library,
+    "scaling": scaling,
+    "sampler": sampler,
+}
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        for section in sys.argv[1:] or SECTIONS:
+            SECTIONS[section]()
