@@ -6,6 +6,7 @@ import platform
 import re
 from collections.abc import Mapping
 from functools import cache
+from importlib import metadata
 from itertools import count as counting
 from os import PathLike
 from typing import Any
@@ -90,7 +91,7 @@ def _environment() -> Environment:
         "folds_of": _folds,
         "influence_of": _influence,
         "posterior_of": _posterior,
-        "versions": _versions(),
+        "versions_of": _versions,
         "max_detailed": MAX_DETAILED,
     }
     return environment
@@ -160,7 +161,8 @@ def _posterior(result: Result) -> Table | None:
     return Table(("Parameter", *columns[0]), tuple((name, *row.values()) for name, row in rows))
 
 
-def _versions() -> Mapping[str, str]:
+def _versions(answer: object) -> Mapping[str, str]:
+    sampled = isinstance(answer, Result) and getattr(answer.model, "engine", None) == "pymc"
     return {
         "geotbr": __version__,
         "Python": platform.python_version(),
@@ -168,4 +170,5 @@ def _versions() -> Mapping[str, str]:
         "SciPy": scipy.__version__,
         "pandas": pd.__version__,
         "Matplotlib": matplotlib.__version__,
+        **({"PyMC": metadata.version("pymc")} if sampled else {}),
     }

@@ -42,7 +42,8 @@ def band(ax: Axes, x: ArrayLike, lower: ArrayLike, upper: ArrayLike, **style: An
 
 def ribbon(ax: Axes, x: ArrayLike, bounds: Floats, level: float, label: str = "Estimate") -> None:
     """A median inside its interval; `bounds` is the median, the lower bound and the upper."""
-    line(ax, x, bounds[0], BLUE, label=label, marker="o" if len(bounds[0]) < 10 else "", ms=4)
+    few = {"marker": "o", "markersize": 4, "clip_on": False} if len(bounds[0]) < 10 else {}
+    line(ax, x, bounds[0], BLUE, label=label, **few)
     band(ax, x, bounds[1], bounds[2], label=interval_label(level))
 
 

@@ -66,7 +66,7 @@ class Chart:
         if titled:
             title = shortened(self.title, int(width / 6.4))
             style = lettering()
-            style.update(fontsize=FONT_SIZE + 1, fontweight="bold")
+            style["fontsize"] = FONT_SIZE + 2
             ax.set_title(title, loc="left", y=1, pad=9 + 16 * legend_rows, **style)
 
 

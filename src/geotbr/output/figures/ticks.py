@@ -45,7 +45,8 @@ class DateTicks(ticker.Locator):
     def __call__(self) -> Sequence[float]:
         left, right = sorted(cast(Axis, self.axis).get_view_interval())
         days = (right - left) / self._most
-        if days <= 14:
+        whole_months = right > left + 27 and _day(left).day == _day(right).day == 1
+        if days <= 14 and not whole_months:
             steps = (7, 14) if right - left >= 14 else (1, 2, 7)
             step = next(step for step in steps if step >= days)
             return range(math.ceil(left), math.floor(right) + 1, step)
