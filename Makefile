@@ -18,6 +18,7 @@ test-mmm: .venv-mmm/ready
 	.venv-mmm/bin/pytest tests/mmm/check_pymc_marketing.py
 
 bench: .venv/ready
+	.venv/bin/python -m compileall -q src
 	.venv/bin/python benchmarks/speed.py
 
 clean:

@@ -36,6 +36,8 @@ class Placebos:
 def false_start(experiment: Experiment, start: pd.Timestamp | None = None) -> Experiment:
     """The pre-period as an experiment: by default as long as the real one, if a third is left."""
     n_pre, fewest = experiment.n_pre, MIN_PRE_PERIODS + len(experiment.regressors)
+    if n_pre <= fewest:
+        raise InputError("The pre-period is too short to hold any of it out of the fit.")
     if start is None:
         fitted = max(n_pre - experiment.inputs.n_later, n_pre // 3, fewest)
     else:
