@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from geotbr.analysis.backtest import Progress
 from geotbr.analysis.plan import Plan, table
-from geotbr.arrays import Floats
 from geotbr.models.registry import DEFAULT_MODEL
 from geotbr.planning.assessment import Assessment
-from geotbr.planning.criterion import Criterion
+from geotbr.planning.feasibility import InfeasibleError
+from geotbr.planning.optimism import widening
 from geotbr.planning.randomise import randomised
 from geotbr.planning.rules import CONTROL, Rules, Splits
-from geotbr.planning.search import search
+from geotbr.planning.search import Found, Search, descents_for
 from geotbr.planning.setting import History, Terms
 
 NEAR_BEST = 1.05
+"""Splits whose error is within this factor of the best are drawn among."""
 _ALTERNATIVES = 4
+_STAGES = 3
+_TRIED_FOR_BUDGET = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,37 +36,99 @@ class Choice:
     progress: Progress | None
 
     def plan(self, assignment: str, notes: tuple[str, ...]) -> Plan:
-        rng = np.random.default_rng(self.terms.seed)
-        if assignment != "search":
-            split = randomised(self.rules, rng, stratified=assignment == "stratified")
-            return self._assess(split, 1.0).plan(assignment, notes)
-        weighs = self.terms.model.name == DEFAULT_MODEL
-        criterion = Criterion.of(self.rules.pooled(self.history.values), self.terms.horizon, weighs)
-        splits, errors = search(
-            self.rules, partial(criterion.error, cells=self.rules.cells), rng, not weighs
-        )
-        chosen = int(rng.integers((errors <= NEAR_BEST * errors[0]).sum()))
-        plan = self._assess(splits[chosen], 1.3).plan(assignment, notes)
-        others = np.delete(np.arange(len(splits)), chosen)[:_ALTERNATIVES]
-        lifts = plan.mde * errors[others] / errors[chosen]
-        return replace(plan, alternatives=self._alternatives(splits[others], lifts))
+        self._report(0)
+        if assignment == "search":
+            plan = self._searched(notes)
+        else:
+            split = randomised(self.rules, self._rng(), stratified=assignment == "stratified")
+            assessment = self._assess(split)
+            if self._overspend(assessment) > 1:
+                raise self._over_budget("The split that was drawn", self._overspend(assessment))
+            plan = assessment.plan(assignment, notes)
+        self._report(_STAGES)
+        return plan
 
-    def _assess(self, split: Splits, widening: float) -> Assessment:
-        roles = split[self.rules.unit_of]
-        cells = {name: np.flatnonzero(roles == role) for name, role in self._roles}
+    def _searched(self, notes: tuple[str, ...]) -> Plan:
+        rng = self._rng()
+        found = self._search.run(descents_for(self.rules), rng)
+        self._report(1)
+        factor = widening(self._search, found.splits[0], rng)
+        self._report(2)
+        chosen = int(rng.integers((found.errors <= NEAR_BEST * found.errors[0]).sum()))
+        assessment = self._assess(found.splits[chosen], factor)
+        if self._overspend(assessment) > 1:
+            assessment = self._within_budget(found.splits[chosen], assessment)
+            return assessment.plan("search", notes)
+        plan = assessment.plan("search", notes)
+        return replace(plan, alternatives=self._alternatives(found, chosen, plan))
+
+    def _within_budget(self, split: Splits, dear: Assessment) -> Assessment:
+        """Search under ever lower ceilings on the absolute error, which is what a budget buys."""
+        spread = self._search.spreads(split).sum()
+        fitting = spread / self._overspend(dear)
+        # The last search is the same for any budget, so the budget that it names will do.
+        for ceiling in (fitting, 0.75 * fitting, 1e-6 * spread):
+            found = self._search.run(descents_for(self.rules), self._rng(), ceiling)
+            least = np.inf
+            for cheaper in found.splits[:_TRIED_FOR_BUDGET]:
+                assessment = self._assess(cheaper, dear.widening)
+                if (least := min(least, self._overspend(assessment))) <= 1:
+                    return assessment
+        least = min(least, self._overspend(dear))
+        raise self._over_budget("The cheapest split that the search ended on", least)
+
+    def _overspend(self, assessment: Assessment) -> float:
+        """The budget that a split needs, over the one that there is."""
+        if not (self.terms.budget and self.terms.iroas):
+            return 0.0
+        return sum(assessment.effects.values()) / self.terms.iroas / self.terms.budget
+
+    def _over_budget(self, subject: str, overspend: float) -> InfeasibleError:
+        needed = overspend * (self.terms.budget or 0)
+        unit = 10.0 ** (math.floor(math.log10(needed)) - 2)
+        return InfeasibleError(
+            f"{subject} needs more than the budget. `budget=` binds: raise it to "
+            f"{math.ceil(needed / unit) * unit:,.12g}, or treat less of the market."
+        )
+
+    @cached_property
+    def _search(self) -> Search:
+        values = self.rules.pooled(self.history.values)
+        return Search(
+            self.rules, values, self.terms.horizon, self.terms.model.name == DEFAULT_MODEL
+        )
+
+    def _assess(self, split: Splits, widening: float = 1.0) -> Assessment:
+        roles = self.rules.by_geo(split)
+        cells = {
+            name: np.flatnonzero(roles == role)
+            for name, role in zip(self.cells, self.rules.cells, strict=True)
+        }
         control = np.flatnonzero(roles == CONTROL)
         return Assessment(self.history, self.terms, cells, control, widening)
 
-    def _alternatives(self, splits: Splits, lifts: Floats) -> pd.DataFrame:
-        rows = []
-        for number, (split, lift) in enumerate(zip(splits, lifts, strict=True), start=1):
-            other = self._assess(split, 1.0)
+    def _alternatives(self, found: Found, chosen: int, plan: Plan) -> pd.DataFrame:
+        """The best splits that treat other geos, with the promise scaled by the search's error."""
+        rows: list[tuple[object, ...]] = []
+        seen = [plan.cells]
+        for split, error in zip(found.splits, found.errors, strict=True):
+            other = self._assess(split)
+            cells = {cell: other.names(geos) for cell, geos in other.cells.items()}
+            if any(set(cells.values()) == set(earlier.values()) for earlier in seen):
+                continue
+            lift = plan.mde * error / found.errors[chosen]
             rows += [
-                (number, cell, list(other.names(geos)), self.history.share[geos].sum(), lift)
+                (len(seen), cell, list(cells[cell]), self.history.share[geos].sum(), lift)
                 for cell, geos in other.cells.items()
             ]
+            seen.append(cells)
+            if len(seen) > _ALTERNATIVES:
+                break
         return table("alternatives", rows)
 
-    @property
-    def _roles(self) -> list[tuple[str, int]]:
-        return list(zip(self.cells, self.rules.cells, strict=True))
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng(self.terms.seed)
+
+    def _report(self, done: int) -> None:
+        if self.progress:
+            self.progress(done, _STAGES)

@@ -1,61 +1,114 @@
-"""How well a split's controls would predict its cells, for many splits at once."""
+"""The variance of each cell's sum given the controls, for many nearby splits at once.
+
+A criterion stands at one split. Splits that differ from it in k units cost O(k³) each, however
+many units there are.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
+from typing import Protocol
 
 import numpy as np
+from scipy.linalg import blas
 
-from geotbr.arrays import Floats
+from geotbr.arrays import Floats, Ints, Mask
 from geotbr.planning.rules import CONTROL, Splits
 
-_FACTORS = 4
+
+class Criterion(Protocol):
+    def move_to(self, split: Splits) -> None: ...
+
+    def variances(self, splits: Splits) -> Floats:
+        """Splits × cells."""
+
+    def contrasts(self, split: Splits) -> Floats:
+        """Units × cells: the weights that turn the units' values into each cell's error."""
 
 
-@dataclass(frozen=True, eq=False)
-class Criterion:
-    loadings: Floats
-    own: Floats
-    volume: Floats
-    weighs_controls: bool
+class EachControl:
+    """For a model that weighs each control: the variance is wᵀ(Σ_HH − Σ_HC Σ_CC⁻¹ Σ_CH)w.
 
-    @classmethod
-    def of(cls, values: Floats, horizon: int, weighs_controls: bool) -> Criterion:
-        values = values / np.abs(values).mean()
-        centred = values - values.mean(axis=0)
-        total = centred.sum(axis=1)
-        slopes = total @ centred / (total @ total or 1)
-        rest = centred - np.outer(total, slopes)
-        width = max(min(horizon, len(values) // 4), 1)
-        running = np.vstack([np.zeros(values.shape[1]), rest.cumsum(axis=0)])
-        means = (running[width:] - running[:-width]) / width / np.sqrt(len(values))
-        spread = np.sqrt((means**2).sum(axis=0)) + 1e-9
-        _, strength, axes = np.linalg.svd(means / spread, full_matrices=False)
-        shared = axes[:_FACTORS].T * strength[:_FACTORS] * np.sqrt(0.5)
-        own = spread**2 * (1 - (shared**2).sum(axis=1))
-        loadings = np.column_stack([slopes * total.std(), shared * spread[:, None]])
-        return cls(loadings, own, values.mean(axis=0), weighs_controls)
+    C holds the controls, H the other units, and w marks the cell. The state M is Σ swept on C,
+    whose H block is that bracket. Sweeping a further set J, in or out, takes gᵀM_JJ⁻¹g from wᵀMw,
+    where g is Mw on J, plus 1 for a control that joins the cell.
+    """
 
-    def error(self, splits: Splits, cells: range, power: float = 1) -> Floats:
-        controls = (splits == CONTROL).astype(float)
-        members = np.stack([splits == cell for cell in cells], axis=1).astype(float)
-        exposure, own = members @ self.loadings, members @ self.own
-        if self.weighs_controls:
-            rank = self.loadings.shape[1]
-            precision = (controls @ self._information).reshape(-1, rank, rank) + np.eye(rank)
-            solved = np.linalg.solve(precision, exposure.swapaxes(1, 2)).swapaxes(1, 2)
-            variance = own + (exposure * solved).sum(axis=2)
-        else:
-            control = (controls @ self.loadings)[:, None]
-            spread = (control**2).sum(axis=2) + (controls @ self.own)[:, None] + 1e-300
-            variance = (
-                own + (exposure**2).sum(axis=2) - (exposure * control).sum(axis=2) ** 2 / spread
-            )
-        volume = np.maximum(members @ self.volume, 1e-12)
-        return np.asarray((np.sqrt(variance.clip(0)) / volume**power).max(axis=1))
+    def __init__(self, covariance: Floats, cells: range) -> None:
+        self._cells = np.array(cells)
+        self._precision = np.linalg.inv(covariance)
+        self._swept = np.asfortranarray(-self._precision)
+        self._split: Splits = np.full(len(covariance), CONTROL, dtype=np.int8)
 
-    @cached_property
-    def _information(self) -> Floats:
-        outer = self.loadings[:, :, None] * self.loadings[:, None, :]
-        return np.asarray(outer.reshape(len(outer), -1) / self.own[:, None])
+    def move_to(self, split: Splits) -> None:
+        swept = self._swept
+        for unit in np.flatnonzero((split == CONTROL) != (self._split == CONTROL)):
+            column, pivot = swept[:, unit].copy(), swept[unit, unit]
+            blas.dger(-1 / pivot, column, column, a=swept, overwrite_a=True)
+            swept[unit] = swept[:, unit] = column / abs(pivot)
+            swept[unit, unit] = -1 / pivot
+        self._split = split
+
+    def variances(self, splits: Splits) -> Floats:
+        units, real = _changes(splits, self._split)
+        before, after = self._split[units], np.take_along_axis(splits, units, axis=1)
+        was_control = (before == CONTROL)[..., None]
+        change = _marks(after, self._cells) - _marks(before, self._cells)
+        change *= real[..., None]
+        marks = _marks(self._split, self._cells)
+        product = self._swept @ marks
+        block = self._swept[units[:, :, None], units[:, None, :]]
+
+        within = change * ~was_control
+        moved = product[units] + block @ within
+        variance = (marks * product).sum(axis=0) + (within * (product[units] + moved)).sum(axis=1)
+        toggled = real & ((before == CONTROL) != (after == CONTROL))
+        pull = (moved + change * was_control) * toggled[..., None]
+        pivots = np.where(toggled[:, :, None] & toggled[:, None, :], block, np.eye(units.shape[1]))
+        return np.asarray(variance - (pull * np.linalg.solve(pivots, pull)).sum(axis=1))
+
+    def contrasts(self, split: Splits) -> Floats:
+        others = split != CONTROL
+        columns = self._precision[:, others]
+        return columns @ np.linalg.solve(columns[others], _marks(split[others], self._cells))
+
+
+class SummedControls:
+    """For a model that regresses on the controls' sum x: var(y) − cov(x, y)² / var(x)."""
+
+    def __init__(self, covariance: Floats, cells: range) -> None:
+        self._covariance = covariance
+        self._groups = np.arange(CONTROL, cells.stop)
+        self._split: Splits = np.full(len(covariance), CONTROL, dtype=np.int8)
+
+    def move_to(self, split: Splits) -> None:
+        self._split = split
+
+    def variances(self, splits: Splits) -> Floats:
+        units, real = _changes(splits, self._split)
+        before, after = self._split[units], np.take_along_axis(splits, units, axis=1)
+        change = (_marks(after, self._groups) - _marks(before, self._groups)) * real[..., None]
+        marks = _marks(self._split, self._groups)
+        product = self._covariance @ marks
+        moved = product[units] + self._covariance[units[:, :, None], units[:, None, :]] @ change
+        sums = marks.T @ product + change.mT @ moved + product[units].mT @ change
+        own = sums.diagonal(axis1=1, axis2=2)
+        return np.asarray(own[:, 1:] - sums[:, 0, 1:] ** 2 / own[:, :1])
+
+    def contrasts(self, split: Splits) -> Floats:
+        marks = _marks(split, self._groups)
+        with_control = marks[:, 0] @ self._covariance @ marks
+        return marks[:, 1:] - np.outer(marks[:, 0], with_control[1:] / with_control[0])
+
+
+def _marks(roles: Splits, groups: Ints) -> Floats:
+    return np.asarray(roles[..., None] == groups, dtype=float)
+
+
+def _changes(splits: Splits, current: Splits) -> tuple[Ints, Mask]:
+    """The units in which each split differs, padded to one length, and which are not padding."""
+    rows, units = np.divmod(np.flatnonzero(splits != current), len(current))
+    counts = np.bincount(rows, minlength=len(splits))
+    real = np.arange(counts.max(initial=1)) < counts[:, None]
+    padded = np.zeros(real.shape, dtype=np.int64)
+    padded[real] = units
+    return padded, real

@@ -30,7 +30,7 @@ from geotbr.planning.setting import ONLY_CELL, History, Terms, cell_names
 from geotbr.wording import count, percent
 
 Assignment = Literal["search", "random", "stratified"]
-MAX_GEOS = 5_000
+MAX_GEOS = 3_000
 DEFAULT_SHARE = (0.2, 0.3)
 _UP_TO_HALF = (0.0, 0.5)
 
@@ -115,11 +115,6 @@ def design(
         "n_control": constraints.count_range("n_control", n_control),
     }
     panel, left_out = read_history(history, metric, None, exclude_geos, **options)
-    if not 2 <= len(panel.geos) - len(left_out) <= MAX_GEOS:
-        raise InputError(
-            f"A design chooses among 2 to {MAX_GEOS:,} geos, not {len(panel.geos) - len(left_out):,}. "
-            "For more, sum them into larger regions, or leave the smallest out."
-        )
     past = History(panel, metric)
 
     listed = {
@@ -143,7 +138,7 @@ def design(
     rules = constraints.make_rules(
         past, list(fixed.values()), len(names), bans, together, apart, ranges
     )
-    rules, notes = _without_idle(rules, past)
+    rules, notes = _in_play(rules, past)
 
     def plan_with(share: Range, *more_notes: str) -> Plan:
         bounded = replace(rules, ranges=ranges | {"treated_share": share})
@@ -169,14 +164,21 @@ def _names(cells: int | Sequence[str]) -> list[str]:
     return [f"cell {number + 1}" for number in range(cells)] if cells > 1 else [ONLY_CELL]
 
 
-def _without_idle(rules: Rules, history: History) -> tuple[Rules, tuple[str, ...]]:
-    """Leave out, where the rules let it, what never changes: it would seem perfectly predictable."""
-    idle = ~varies(rules.pooled(history.values)) & rules.allowed[:, OUT]
-    idle &= rules.allowed[:, CONTROL:].any(axis=1)
-    if not idle.any():
-        return rules, ()
-    allowed = rules.allowed.copy()
-    allowed[idle, CONTROL:] = False
+def _in_play(rules: Rules, history: History) -> tuple[Rules, tuple[str, ...]]:
+    """Drop what can take no part, and what never changes: that would seem easy to predict."""
+    barred = ~rules.allowed[:, CONTROL:].any(axis=1)
+    idle = ~varies(rules.pooled(history.values)) & rules.allowed[:, OUT] & ~barred
     geos = [history.panel.geos[geo] for geo in np.flatnonzero(idle[rules.unit_of])]
     note = f"Left out {count(len(geos), 'geo')} ({listing(geos, most=3)}): values never change."
-    return replace(rules, allowed=allowed), (note,)
+    rules = rules.without(barred | idle)
+    if rules.n_units > MAX_GEOS:
+        raise InputError(
+            f"A design chooses among at most {MAX_GEOS:,} geos or clusters, not {rules.n_units:,}. "
+            "Join them with `clusters=`, or leave the smallest out with `exclude_geos=`."
+        )
+    if rules.n_units < 2:
+        raise InputError(
+            "A design needs at least two geos or clusters that may take part and whose "
+            f"{history.metric!r} varies, and there are {rules.n_units}."
+        )
+    return rules, (note,) if geos else ()

@@ -29,7 +29,7 @@ _ROUNDING = 1e-12
 @dataclass(frozen=True, eq=False)
 class Rules:
     unit_of: Ints
-    """Each geo's unit."""
+    """Each geo's unit, or −1 if it can take no part."""
     allowed: Mask
     """Units × roles."""
     share: Floats
@@ -50,7 +50,7 @@ class Rules:
     @cached_property
     def size(self) -> Floats:
         """How many geos each unit holds."""
-        return np.bincount(self.unit_of).astype(float)
+        return np.bincount(self.unit_of + 1)[1:].astype(float)
 
     @cached_property
     def usual_role(self) -> Splits:
@@ -63,9 +63,25 @@ class Rules:
 
     def pooled(self, values: Floats) -> Floats:
         """Dates × geos, summed to dates × units."""
-        sums = np.zeros((self.n_units, len(values)))
+        sums = np.zeros((self.n_units + 1, len(values)))
         np.add.at(sums, self.unit_of, values.T)
-        return sums.T
+        return sums[:-1].T
+
+    def by_geo(self, split: Splits) -> Splits:
+        return np.append(split, np.int8(OUT))[self.unit_of]
+
+    def without(self, gone: Mask) -> Rules:
+        """The rules for the other units, with these left out for good."""
+        number = np.append(np.where(gone, -1, np.cumsum(~gone) - 1), -1)
+        pairs = number[self.neighbours]
+        pairs = pairs[(pairs >= 0).all(axis=1)]
+        return Rules(
+            number[self.unit_of], self.allowed[~gone], self.share[~gone], pairs, self.ranges
+        )
+
+    def has_every_group(self, splits: Splits) -> Mask:
+        roles = range(CONTROL, self.cells.stop)
+        return np.asarray(np.all([(splits == role).any(axis=1) for role in roles], axis=0))
 
     def buffered(self, splits: Splits) -> Splits:
         """The splits with every control that borders a treated unit left out."""

@@ -2,76 +2,147 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TypeAlias
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from geotbr.arrays import Floats
+from geotbr.arrays import Floats, Ints, Mask
+from geotbr.planning.covariance import covariance
+from geotbr.planning.criterion import Criterion, EachControl, SummedControls
 from geotbr.planning.feasibility import any_split
 from geotbr.planning.randomise import draw
 from geotbr.planning.rules import CONTROL, OUT, Rules, Splits
 
-Objective: TypeAlias = Callable[[Splits], Floats]
-_CHAINS, _MOVES = 6, 48
-_KEPT = 200
-# Any split that meets the rules costs less than any that does not.
+_MOVES, _STEPS = 400, 300
+"""The most moves that a step tries, and the most steps that a descent takes."""
+_PER_ROLE = 32
+_PATIENCE = 4
+_RUNNERS_UP = 20
+# A cost is a log, so any split that meets the rules costs less than any that does not.
 _BROKEN = 1e3
+_OVERSPENDING = 10
 
 
-def search(
-    rules: Rules, objective: Objective, rng: np.random.Generator, drop_controls: bool
-) -> tuple[Splits, Floats]:
-    def cost(splits: Splits) -> Floats:
-        buffered = rules.buffered(splits)
-        violation = rules.violation(buffered)
-        costs = _BROKEN + violation
-        sound = violation == 0
-        costs[sound] = np.log(objective(buffered[sound]) + 1e-300)
+@dataclass(frozen=True, eq=False)
+class Found:
+    splits: Splits
+    """Distinct splits that meet the rules, the best first."""
+    errors: Floats
+    """Their errors over their volume, up to a factor."""
+    optima: Splits
+    """Where each descent ended, the best first."""
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    rules: Rules
+    values: Floats
+    """Dates × units."""
+    horizon: int
+    weighs_controls: bool
+    """Whether the model weighs each control, and so loses nothing by having more."""
+
+    @cached_property
+    def criterion(self) -> Criterion:
+        kind = EachControl if self.weighs_controls else SummedControls
+        return kind(self.covariance, self.rules.cells)
+
+    @cached_property
+    def covariance(self) -> Floats:
+        return covariance(self.values, self.horizon)
+
+    def run(self, descents: int, rng: np.random.Generator, ceiling: float = np.inf) -> Found:
+        """Descend from random splits. The cells' summed sd is pressed to stay under `ceiling`."""
+        rules = self.rules
+        drawn = draw(rules, 4 * descents, rng)
+        nearest = rules.violation(rules.buffered(drawn)).argsort(kind="stable")
+        starts = list({start.tobytes(): start for start in drawn[nearest]}.values())[:descents]
+        ends = [self._descend(start, rng, ceiling) for start in starts]
+        ends = [(splits, costs) for splits, costs in ends if len(costs)]
+        ends = ends or [self._descend(any_split(rules), rng, ceiling)]
+        ends.sort(key=lambda end: float(end[1][0]))
+        splits, costs = (np.concatenate(part) for part in zip(*ends, strict=True))
+        distinct = np.array(list({split.tobytes(): at for at, split in enumerate(splits)}.values()))
+        ranked = distinct[costs[distinct].argsort(kind="stable")]
+        return Found(splits[ranked], np.exp(costs[ranked]), np.array([end[0][0] for end in ends]))
+
+    def spreads(self, split: Splits) -> Floats:
+        """The sd of each cell's error."""
+        contrasts = self.criterion.contrasts(split)
+        return np.sqrt((contrasts * (self.covariance @ contrasts)).sum(axis=0))
+
+    def _descend(
+        self, split: Splits, rng: np.random.Generator, ceiling: float
+    ) -> tuple[Splits, Floats]:
+        """Take the best move until none helps; return the sound splits there, and their costs."""
+        idle = 0
+        for _ in range(_STEPS):
+            self.criterion.move_to(self.rules.buffered(split[None])[0])
+            nearby, complete = self._nearby(split, rng)
+            buffered = self.rules.buffered(nearby)
+            costs = self._costs(buffered, ceiling)
+            if costs.min() < costs[0] - 1e-9:
+                split, idle = nearby[costs.argmin()], 0
+            elif complete or (idle := idle + 1) == _PATIENCE:
+                break
+        best = costs.argsort(kind="stable")[:_RUNNERS_UP]
+        best = best[costs[best] < _BROKEN]
+        return buffered[best], costs[best]
+
+    def _costs(self, splits: Splits, ceiling: float) -> Floats:
+        costs = self.rules.violation(splits)
+        sound = costs == 0
+        costs += _BROKEN
+        splits = splits[sound]
+        spreads = np.sqrt(self.criterion.variances(splits).clip(1e-30))
+        shares = np.column_stack([(splits == cell) @ self.rules.share for cell in self.rules.cells])
+        # Close to the worst cell's error, but it still rewards bettering the others.
+        error = ((spreads / shares.clip(1e-20)) ** 4).mean(axis=1) ** 0.25
+        excess = np.log((spreads.sum(axis=1) / ceiling).clip(1))
+        costs[sound] = np.log(error) + _OVERSPENDING * excess
         return costs
 
-    starts = draw(rules, _CHAINS * _MOVES, rng)
-    splits, costs = _descend(rules, cost, starts, rng, drop_controls)
-    if costs[0] >= _BROKEN:
-        starts = np.tile(any_split(rules), (_CHAINS, 1))
-        splits, costs = _descend(rules, cost, starts, rng, drop_controls)
-    return splits[costs < _BROKEN], np.exp(costs[costs < _BROKEN])
+    def _nearby(self, split: Splits, rng: np.random.Generator) -> tuple[Splits, bool]:
+        """The split itself, then those one move away, or a sample; and whether that is all.
+
+        A move gives a unit another role, or swaps the roles of two.
+        """
+        units = self._sampled_units(split, rng)
+        roles, takes = split[units], self._options[units]
+        takes[np.arange(len(units)), roles] = False
+        changed, role = np.nonzero(takes)
+        one, other = np.nonzero(np.triu(takes[:, roles] & takes[:, roles].T))
+        first, second = units[np.r_[changed, one]], units[np.r_[changed, other]]
+        moves = np.array([first, np.r_[role, roles[other]], second, np.r_[role, roles[one]]])
+        complete = len(first) <= _MOVES and len(units) == len(self._movable)
+        if len(first) > _MOVES:
+            moves = moves[:, rng.choice(len(first), _MOVES, replace=False)]
+        nearby = np.tile(split, (moves.shape[1] + 1, 1))
+        rows = np.arange(1, len(nearby))
+        nearby[rows, moves[0]], nearby[rows, moves[2]] = moves[1], moves[3]
+        return nearby, complete
+
+    def _sampled_units(self, split: Splits, rng: np.random.Generator) -> Ints:
+        if len(self._movable) <= 2 * _PER_ROLE:
+            return self._movable
+        units = rng.permutation(self._movable)
+        roles = range(self.rules.cells.stop)
+        return np.concatenate([units[split[units] == role][:_PER_ROLE] for role in roles])
+
+    @cached_property
+    def _options(self) -> Mask:
+        """The roles worth trying: a control is left out only where that can help."""
+        options = self.rules.allowed.copy()
+        if self.weighs_controls and self.rules.ranges["n_control"][1] == np.inf:
+            options[:, OUT] &= ~options[:, CONTROL]
+        return options
+
+    @cached_property
+    def _movable(self) -> Ints:
+        return np.flatnonzero(self.rules.allowed.sum(axis=1) > 1)
 
 
-def _descend(
-    rules: Rules, cost: Objective, starts: Splits, rng: np.random.Generator, drop_controls: bool
-) -> tuple[Splits, Floats]:
-    costs = cost(starts)
-    best = costs.argsort(kind="stable")[:_CHAINS]
-    chains, costs = starts[best], costs[best]
-    seen, seen_costs = [chains.copy()], [costs.copy()]
-    rows = np.arange(len(chains))
-    for _ in range(20 + rules.n_units // 2):
-        moved = _moves(rules, chains, rng, drop_controls)
-        moved_costs = cost(moved.reshape(-1, rules.n_units)).reshape(len(chains), -1)
-        best = moved_costs.argmin(axis=1)
-        seen.append(moved[rows, best])
-        seen_costs.append(moved_costs[rows, best])
-        better = seen_costs[-1] < costs
-        chains[better], costs[better] = seen[-1][better], seen_costs[-1][better]
-    order = np.hstack(seen_costs).argsort(kind="stable")
-    splits = rules.buffered(np.vstack(seen)[order])
-    distinct = sorted(
-        {split.tobytes(): at for at, split in reversed(list(enumerate(splits)))}.values()
-    )
-    return splits[distinct[:_KEPT]], np.hstack(seen_costs)[order][distinct[:_KEPT]]
-
-
-def _moves(rules: Rules, chains: Splits, rng: np.random.Generator, drop_controls: bool) -> Splits:
-    moved = np.repeat(chains, _MOVES, axis=0)
-    rows = np.arange(len(moved))
-    free = np.flatnonzero(rules.allowed.sum(axis=1) > 1)
-    if not len(free):
-        return chains[:, None]
-    first, second = rng.choice(free, (2, len(moved)))
-    role = rng.integers(OUT if drop_controls else CONTROL, rules.allowed.shape[1], len(moved))
-    swap = rng.random(len(moved)) < 0.7
-    old = moved[rows, first]
-    moved[rows, first] = np.where(swap, moved[rows, second], role)
-    moved[rows[swap], second[swap]] = old[swap]
-    return moved.reshape(len(chains), _MOVES, -1)
+def descents_for(rules: Rules) -> int:
+    """Small problems are lumpier and cheaper, so they get more starts."""
+    return int(np.clip(10_000 // rules.n_units**2, 2, 48))
