@@ -1,0 +1,224 @@
+"""The adaptive model's fit and forecast."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from geotbr.arrays import Floats, Ints, Mask
+from geotbr.models.adaptive.controls import Departures, without_shocks
+from geotbr.models.adaptive.likelihood import Projection, log_variances, whitener
+from geotbr.models.adaptive.terms import TERMS, Kernels
+from geotbr.models.classic import noise_posterior
+from geotbr.models.distributions import Distribution, Student, StudentPaths
+from geotbr.models.protocol import Inputs, covariate_name, noise_floor
+
+# Real errors are heavier-tailed than the likelihood assumes, so a series counts as less than one.
+WORTH = 0.6
+PEERS = 16
+PEERS_WORTH = 10
+PEER_TRUST = 1.0
+STEPS, PEER_STEPS = 6, 3
+SH = 1.0
+# The fit is cubic in its periods, so it takes all the recent ones and a sample of the older.
+RECENT, OLDER = 160, 80
+
+
+@dataclass(frozen=True)
+class Adaptive:
+    """y = α + βx + u, with flat priors on α and β, and u a Gaussian process.
+
+    The covariance of u is σ²·Σ θⱼKⱼ, over terms for noise, drift, the calendar and each control.
+    The controls' own histories give a prior on θ, and the treated geos' history updates it.
+    """
+
+    name: ClassVar[str] = "adaptive"
+    assumes_independence: ClassVar[bool] = False
+
+    def for_refits(self) -> Adaptive:
+        return self
+
+    def fit(self, inputs: Inputs, seed: int = 0) -> AdaptiveFit:
+        return AdaptiveFit(inputs)
+
+
+class AdaptiveFit:
+    """The forecast is made at once. The rest, which refits seldom need, is made when asked for."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs, n = inputs, inputs.n_pre
+        self._pre, self._later = np.arange(n), np.arange(n, len(inputs.time))
+        controls = without_shocks(inputs.controls, n)
+        self._design, self._to_parameters = _design(controls.sum(axis=1), inputs)
+        self._rows = rows = _fitted_rows(self._design[:n])
+        design = self._design[rows]
+        self._df = len(rows) - design.shape[1]
+
+        # Working on least-squares errors keeps a large mean from swamping them in rounding.
+        self._plain = self._design[:n].T @ inputs.y
+        self._errors = inputs.y - self._design[:n] @ self._plain
+        self._departures = Departures.of(controls, inputs, self._errors)
+        self._kernels = Kernels(inputs, controls, self._departures.values)
+        kernels = np.array(list(self._kernels.between(rows, rows)))
+
+        peers = controls[:n, self._departures.most_alike(PEERS)]
+        peers -= self._design[:n] @ (self._design[:n].T @ peers)
+        prior, errors = _prior(kernels, design, peers[rows]), self._errors[rows]
+        mode, uncertainty = log_variances(kernels, design, errors[:, None], prior, WORTH, STEPS)
+        self._variances = np.exp(mode)
+        self._covariance = np.tensordot(self._variances, kernels, axes=1)
+        self._projection = Projection.of(self._covariance, design)
+        self._pulls = self._projection.precision @ errors
+        self._sigma = max(np.sqrt(self._pulls @ errors / self._df), noise_floor(inputs.y))
+
+        paths, self.drift_share = self._forecast(kernels, uncertainty)
+        self.counterfactual = paths.widened(_shock_widening(inputs, controls, paths))
+
+    def _forecast(self, kernels: Floats, uncertainty: Floats) -> tuple[StudentPaths, float]:
+        """The best linear forecast, and the share of its total's variance that is drift.
+
+        Doubt about θ adds variance (Kackar and Harville, 1984) and sets the degrees of freedom
+        (Satterthwaite, 1946), both through the forecast's derivatives in log θ.
+        """
+        rows, later, pulls, variances = self._rows, self._later, self._pulls, self._variances
+        crosses = np.array(list(self._kernels.between(later, rows)))
+        cross = np.tensordot(variances, crosses, axes=1)
+        weights = self._projection.predictor(cross, self._design[later])
+        mean = self._design[later] @ self._plain + weights @ self._errors[rows]
+
+        shape = (weights @ self._covariance - cross) @ weights.T - weights @ cross.T
+        summed = weights.sum(axis=0)
+        by_term = (kernels @ summed - 2 * crosses.sum(axis=1)) @ summed
+        for term, kernel in enumerate(self._kernels.between(later, later)):
+            shape += variances[term] * kernel
+            by_term[term] += kernel.sum()
+        shares = variances * by_term / (variances @ by_term)
+
+        explained = variances[:, None] * (kernels @ pulls)
+        of_mean = variances[:, None] * (crosses @ pulls) - explained @ weights.T
+        of_log_variance = shares - explained @ pulls / (self._df * self._sigma**2)
+        doubt = of_log_variance @ uncertainty @ of_log_variance + 2 / (WORTH * self._df)
+        shape = self._sigma**2 * shape + of_mean.T @ uncertainty @ of_mean
+        df = float(np.clip(self._df, 2.1, 2 + 2 / doubt))
+        return StudentPaths(mean, shape, df), float(shares[_has_role("drift")].sum())
+
+    @cached_property
+    def _coefficients(self) -> Floats:
+        return self._plain + self._projection.solver @ self._errors[self._rows]
+
+    @cached_property
+    def _noise_sd(self) -> float:
+        """How far noise and drift together stray from their own mean over the pre-period."""
+        variances = self._variances * ~_has_role("pattern")
+        covariance = self._kernels.total(variances, self._rows, self._rows)
+        return float(self._sigma * np.sqrt(covariance.diagonal().mean() - covariance.mean()))
+
+    @cached_property
+    def regression(self) -> Student:
+        """The part without noise or drift, centred on the data since drift has no level."""
+        rows, variances = self._rows, self._variances * _has_role("pattern")
+        cross = self._kernels.total(variances, self._pre, rows)
+        own = np.concatenate(
+            [self._kernels.total(variances, run, run).diagonal() for run in self._runs()]
+        )
+        prior = own - 2 * cross.mean(axis=1) + cross[rows].mean()
+        cross -= cross[rows].mean(axis=0)
+        design = self._design[self._pre]
+        weights = self._projection.predictor(cross, design - design[rows].mean(axis=0))
+        mean = design @ self._plain + weights @ self._errors[rows]
+        variance = prior + ((weights @ self._covariance - 2 * cross) * weights).sum(axis=1)
+        scale = np.sqrt(self._sigma**2 * variance.clip(0) + self._noise_sd**2 / len(rows))
+        return Student(mean + (self._inputs.y - mean).mean(), scale, self._df)
+
+    @property
+    def replicate(self) -> Student:
+        line = self.regression
+        return Student(line.location, np.hypot(line.scale, self._noise_sd), self._df)
+
+    @cached_property
+    def innovations(self) -> Floats:
+        errors = (self._inputs.y - self._design[self._pre] @ self._coefficients) / self._sigma
+        return np.concatenate(
+            [
+                whitener(self._kernels.total(self._variances, run, run)) @ errors[run]
+                for run in self._runs()
+            ]
+        )
+
+    def _runs(self) -> list[Ints]:
+        """The pre-period in stretches whose covariance is small enough to form."""
+        return np.array_split(self._pre, -(-len(self._pre) // RECENT))
+
+    @cached_property
+    def parameters(self) -> dict[str, Distribution]:
+        solver = self._to_parameters @ self._projection.solver
+        estimates = self._to_parameters @ self._coefficients
+        scales = self._sigma * np.sqrt((solver @ self._covariance * solver).sum(axis=1))
+        names = ["intercept", "slope", *map(covariate_name, range(len(estimates) - 2))]
+        line = (Student(*pair, self._df) for pair in zip(estimates, scales, strict=True))
+        sigma = noise_posterior(self._noise_sd, self.counterfactual.df)
+        return {**dict(zip(names, line, strict=True)), "sigma": sigma}
+
+    @cached_property
+    def control_weights(self) -> Floats:
+        """The mean over the later periods, since the weights drift."""
+        on_controls = [term.loading == "controls" for term in TERMS.values()]
+        time, rows = self._inputs.time, self._rows
+        lag = np.subtract.outer(time[self._later], time[rows])
+        kept = ((self._variances * on_controls) @ self._kernels.by_lag)[lag].mean(axis=0)
+        coefficients = (kept * self._pulls) @ self._departures.values[rows]
+        slope = self._to_parameters[1] @ self._coefficients
+        return np.asarray(slope + self._departures.per_unit(coefficients))
+
+
+def _has_role(role: str) -> Mask:
+    return np.array([term.role == role for term in TERMS.values()])
+
+
+def _design(x: Floats, inputs: Inputs) -> tuple[Floats, Floats]:
+    """A basis for (1, x, covariates), orthonormal in the pre-period, and the way back to them."""
+    raw, n = np.column_stack([x, inputs.covariates]), inputs.n_pre
+    centre, size = raw[:n].mean(axis=0), np.abs(raw[:n]).max(axis=0)
+    size[size == 0] = 1
+    scaled = np.column_stack([np.ones(len(raw)), (raw - centre) / size])
+    _, lengths, axes = np.linalg.svd(scaled[:n], full_matrices=False)
+    kept = lengths > 1e-11 * lengths[0]
+    basis = axes[kept].T / lengths[kept]
+    back = basis / np.r_[1, size][:, None]
+    back[0] -= centre @ back[1:]
+    return scaled @ basis, back
+
+
+def _fitted_rows(design: Floats) -> Ints:
+    """Older periods are sampled by leverage, which keeps the few that a holiday flag marks."""
+    n = len(design)
+    if n <= RECENT + OLDER:
+        return np.arange(n)
+    leverage = (design[:-RECENT] ** 2).sum(axis=1).cumsum()
+    older = np.searchsorted(leverage, (np.arange(OLDER) + 0.5) / OLDER * leverage[-1])
+    return np.r_[np.unique(older), n - RECENT : n]
+
+
+def _prior(kernels: Floats, design: Floats, peers: Floats) -> Floats:
+    """The prior's centre for log θ, moved to what the controls' own departures show."""
+    prior = np.array([term.prior for term in TERMS.values()], dtype=float)
+    if peers.size:
+        # A control would explain itself, so the terms that read the controls stay out.
+        own = np.array([term.loading != "controls" for term in TERMS.values()])
+        worth = WORTH * min(peers.shape[1], PEERS_WORTH)
+        learnt, _ = log_variances(kernels[own], design, peers, prior[own], worth, PEER_STEPS)
+        prior[own] += PEER_TRUST * (learnt - prior[own])
+    return prior
+
+
+def _shock_widening(inputs: Inputs, calm: Floats, paths: StudentPaths) -> float:
+    """Shocks in the controls could strike the treated geos too: at most, double the variance."""
+    n = inputs.n_pre
+    shocks = (inputs.controls[n:] - calm[n:]).sum(axis=0)
+    if not shocks.any():
+        return 1.0
+    variance = shocks @ shocks * np.abs(inputs.treated).sum() / np.abs(calm[:n]).sum()
+    return float(np.sqrt(1 + SH * variance / (variance + SH * paths.shape.sum())))
