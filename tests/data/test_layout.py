@@ -105,7 +105,8 @@ def test_a_wide_table_exported_twice(wide, brought, same, refusal):
 @pytest.mark.parametrize("geo", ["geo", "store", "outlet"])
 def test_a_misspelt_metric_does_not_make_a_long_table_wide(clean, brought, refusal, geo):
     clean[geo] = pd.factorize(clean.pop("geo"))[0]
-    assert "Did you mean 'sales'?" in refusal(brought(clean), ["sals"])
+    assert "no column 'turnover'" in refusal(brought(clean), ["turnover"])
+    assert "Did you mean 'sales'?" in refusal(brought(clean.iloc[::4]), ["sals"])
 
 
 def test_a_geo_column_of_an_unusual_name_is_asked_for(clean, brought, refusal):
@@ -149,5 +150,5 @@ def test_geos_that_differ_only_in_case(clean, brought):
 
 def test_a_geo_whose_spelling_changes(clean, brought, same):
     clean.loc[[2, 6, 10], "geo"] = ["SÃO PAULO", "Sa\u0303o Paulo", " São Paulo "]
-    clean.loc[0, "geo"] = "1234"
+    clean.loc[[0, 4], "geo"] = ["1234", '="01234"']
     assert "Joined the spellings of 2 geos" in same(brought(clean)).notes[0]

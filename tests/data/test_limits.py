@@ -56,3 +56,7 @@ def test_a_stray_cell_in_a_sheets_far_corner(tmp_path, refused_cheaply):
     book.active["A1"], book.active["XFD1048576"] = "date", 1
     book.save(tmp_path / "book.xlsx")
     assert "row 1,048,576 and column 16,384" in refused_cheaply(tmp_path / "book.xlsx")
+
+
+def test_a_line_with_no_end(saved, refused_cheaply):
+    assert "200,000 columns" in refused_cheaply(saved(b"a," * 10**7))

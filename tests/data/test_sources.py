@@ -117,7 +117,9 @@ def test_nullable_categorical_and_integer_columns(clean, sales, same):
     same(clean.convert_dtypes())
     same(clean.astype(object))
     same(clean.astype("category"))
-    same(clean.assign(geo=pd.Categorical(clean["geo"], ["unused", *clean["geo"].unique()])))
+    same(
+        clean.assign(geo=pd.Categorical(clean["geo"], ["unused", "", "na", *clean["geo"].unique()]))
+    )
     whole = clean.assign(sales=clean["sales"].round().astype("Int64"))
     whole.loc[5, "sales"], sales[1, 1] = pd.NA, np.nan
     same(whole, sales.round())
@@ -141,6 +143,7 @@ def test_the_frame_is_neither_changed_nor_shared(clean, same):
     [
         (b"", "holds no table"),
         (b"just some words\n", "holds no table"),
+        (b"2022-01-01,5,1\n2022-01-02,6,2\n", "has no header"),
         (b"date,geo,sales\n", "no rows of data"),
         (b'date,geo,sales\n2022-01-01,"a,1\n2022-01-02,a,1\n', "quotation mark"),
         (gzip.compress(b"date,geo,sales\n" * 9)[:-9], "cannot be unpacked"),

@@ -79,6 +79,7 @@ def test_text_among_numbers_names_its_row(saved, refusal, cell):
 
 
 def test_infinity_and_dates_are_no_numbers(brought, refusal):
+    assert "not a finite number" in refusal(brought(series(1, 10**200)))
     assert "'inf'" in refusal(brought(series(1.5, np.inf)))
     assert "not a finite number" in refusal(brought(series(*pd.date_range("2020", periods=2))))
 

@@ -41,6 +41,7 @@ _REWRITES = [
     ]
 ]
 _ISO = re.compile(r"\d{4}-\d\d-\d\d")
+_LONGEST = 100
 _SERIAL = re.compile(r"([2-7]\d{4})(?:[.,]\d*)?")
 _SERIAL_ZERO = np.datetime64("1899-12-30")
 # Beyond these years a date is a slip, and pandas 2 cannot hold it.
@@ -113,7 +114,9 @@ def usual_gap(days: Days) -> int:
 
 
 def _without_time(cell: object) -> str:
-    return _TIME.sub("", unicodedata.normalize("NFKC", as_name(cell)).lower())
+    if isinstance(cell, str) and _ISO.match(cell) and cell[10:11] in " T":
+        return cell[:10]
+    return _TIME.sub("", unicodedata.normalize("NFKC", as_name(cell)[:_LONGEST]).lower())
 
 
 def _plain(text: str) -> str:

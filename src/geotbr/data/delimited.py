@@ -7,11 +7,12 @@ import io
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
-from typing import NamedTuple
+from typing import IO, NamedTuple, cast
 
 import pandas as pd
 
+from geotbr.data.limits import MAX_COLUMNS, MAX_LINE_BYTES
+from geotbr.data.log import opening
 from geotbr.data.names import as_name
 from geotbr.data.numerals import Mark, decimal_mark_of
 from geotbr.data.table import HEAD_ROWS, Role, Table, find_header
@@ -34,18 +35,16 @@ class _Head(NamedTuple):
 
 def open_delimited(raw: bytes, name: str, roles: Sequence[Role], decimal: Mark | None) -> Table:
     data, encoding = decode(raw, name)
-    lines = _first_lines(data)
+    lines = _first_lines(data, name)
     heads = [head for mark in _SEPARATORS if (head := _split(lines, mark, roles))]
     if not heads:
         raise InputError(
-            f"{name} holds no table: it needs a header and rows, with commas, semicolons or tabs "
-            "between the columns."
+            f"{opening(name)} holds no table: it needs a header and rows, with commas, "
+            "semicolons or tabs between the columns."
         )
     head = max(heads, key=lambda head: head.fit)
-    # A header of positions, one longer than the file's, catches the cells of overlong rows.
-    positions = head.separator.join(map(str, range(len(head.header) + 1)))
     below = memoryview(data)[sum(map(len, lines[: head.lines])) :]
-    body = _Body(name, b"\n".join([positions.encode(), below]), head, decimal)
+    body = _Body(name, below, b'"' in data, head, decimal)
     return Table(
         name,
         f"{encoding} text, separated by {_SEPARATORS[head.separator]}",
@@ -57,10 +56,21 @@ def open_delimited(raw: bytes, name: str, roles: Sequence[Role], decimal: Mark |
     )
 
 
-def _first_lines(data: bytes) -> list[bytes]:
+def _first_lines(data: bytes, name: str) -> list[bytes]:
+    """Fewer of them where they are long."""
     stream = io.BytesIO(data)
-    lines = list(islice(stream, 10))
-    return lines + stream.readlines(_HEAD_BYTES)[: HEAD_ROWS - len(lines)]
+    lines: list[bytes] = []
+    while len(lines) < (HEAD_ROWS if stream.tell() < _HEAD_BYTES else 10):
+        if not (line := stream.readline(MAX_LINE_BYTES)):
+            break
+        columns = max(line.count(mark.encode()) for mark in _SEPARATORS)
+        if len(line) == MAX_LINE_BYTES or columns > MAX_COLUMNS:
+            raise InputError(
+                f"Line {len(lines) + 1} of {name} is past the limit of {MAX_COLUMNS:,} columns or "
+                f"{MAX_LINE_BYTES // 10**6} MB. Use a table with a row for each date and geo."
+            )
+        lines.append(line)
+    return lines
 
 
 def _split(lines: list[bytes], separator: str, roles: Sequence[Role]) -> _Head | None:
@@ -81,10 +91,29 @@ def _split(lines: list[bytes], separator: str, roles: Sequence[Role]) -> _Head |
     return _Head(fit, separator, rows[place], rows[place + 1 :], ends[place])
 
 
+class _Joined(io.RawIOBase):
+    """Several buffers as one stream, without the copy that joining a large file would take."""
+
+    def __init__(self, *parts: memoryview) -> None:
+        self.parts = [part for part in parts if part]
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1) -> bytes:
+        part = self.parts.pop(0) if self.parts else memoryview(b"")
+        if 0 <= size < len(part):
+            self.parts.insert(0, part[size:])
+            return bytes(part[:size])
+        return bytes(part)
+
+
 @dataclass(frozen=True)
 class _Body:
     name: str
-    data: bytes
+    data: memoryview
+    quotes: bool
+    """Spaces after a separator matter only before a quotation mark, and skipping them is slow."""
     head: _Head
     decimal: Mark | None
 
@@ -112,11 +141,13 @@ class _Body:
         return decimal_mark_of(cell for i in block[:HEAD_ROWS] for cell in self.sample(i))
 
     def _read(self, text: dict[int, str], numeric: list[int], mark: Mark) -> dict[int, pd.Series]:
+        # A header of positions, one longer than the file's, catches the cells of overlong rows.
+        header = self.head.separator.join(map(str, range(len(self.head.header) + 1))) + "\n"
         try:
             # A column that mixes numbers and text is read again, so the warning is idle.
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
                 frame = pd.read_csv(
-                    io.BytesIO(self.data),
+                    cast(IO[bytes], _Joined(memoryview(header.encode()), self.data)),
                     sep=self.head.separator,
                     decimal=mark,
                     usecols=[*text, *numeric],
@@ -125,7 +156,7 @@ class _Body:
                     keep_default_na=False,
                     index_col=False,
                     skip_blank_lines=False,
-                    skipinitialspace=True,
+                    skipinitialspace=self.quotes,
                 )
         except (ValueError, OverflowError) as error:
             raise InputError(

@@ -10,7 +10,7 @@ import numpy as np
 
 from geotbr.arrays import Floats, Ints
 from geotbr.data.gaps import Missing, interpolate
-from geotbr.data.log import Log, and_more
+from geotbr.data.log import Log, and_more, opening
 from geotbr.data.panel import DateLike, Panel, as_dates
 from geotbr.data.records import Records
 from geotbr.errors import InputError, listing
@@ -34,7 +34,8 @@ def to_grids(
 ) -> tuple[dict[str, Floats], int]:
     """Each quantity as days × geos, and how many rows repeat an earlier one's date and geo."""
     shape = (len(records.days), len(records.geos))
-    cells = records.day * shape[1] + records.geo
+    cells = np.multiply(records.day, shape[1], dtype=np.int64)
+    cells += records.geo
     seen = np.zeros(shape[0] * shape[1], dtype=bool)
     seen[cells] = True
     repeats = len(cells) - int(np.count_nonzero(seen))
@@ -96,11 +97,11 @@ def to_weeks(
     is_open = np.asarray(present.any(axis=0))
     whole = np.asarray(present[:, is_open].all(axis=1))
     if missing == "zero":
-        opening = np.flatnonzero(is_open)
+        weekdays = np.flatnonzero(is_open)
         starts = 7 * np.arange(len(whole))
-        whole = (starts + opening[0] >= position[0]) & (starts + opening[-1] <= position[-1])
+        whole = (starts + weekdays[0] >= position[0]) & (starts + weekdays[-1] <= position[-1])
     if whole.sum() < 2:
-        raise InputError(f"{panel.source} has too few whole weeks to roll up.")
+        raise InputError(f"{opening(panel.source)} has too few whole weeks to roll up.")
 
     columns = {}
     for name, values in panel.columns.items():
@@ -154,7 +155,7 @@ def _judge_repeats(
     faulty = np.unique(cells[differs]) if duplicates else np.flatnonzero(rows > 1)
     day, geo = divmod(int(faulty[0]), len(records.geos))
     found = (
-        f"{source} has {rows[faulty[0]]:,} rows for the geo {records.geos[geo]!r} on "
+        f"{opening(source)} has {rows[faulty[0]]:,} rows for the geo {records.geos[geo]!r} on "
         f"{records.days[day]}{and_more(len(faulty), 'cases')}"
     )
     if duplicates:

@@ -8,13 +8,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from geotbr.arrays import Ints
 from geotbr.data.layout import find_geo, geo_role
-from geotbr.data.log import Log, and_more
+from geotbr.data.log import Log, and_more, opening
 from geotbr.data.names import fold, lookup, match
 from geotbr.data.sources import Source, open_table
 from geotbr.data.table import Role, Table
-from geotbr.data.values import as_names, distinct, is_total
+from geotbr.data.values import Codes, as_names, distinct, is_total
 from geotbr.errors import InputError, listing
 from geotbr.wording import count
 
@@ -49,11 +48,11 @@ def group_column(table: Table, group: object) -> int | None:
 
 
 def labels_from_column(
-    cells: pd.Series, geo: Ints, geos: Sequence[str], source: str, log: Log
+    cells: pd.Series, geo: Codes, geos: Sequence[str], source: str, log: Log
 ) -> dict[str, str]:
     codes, written = distinct(cells)
     folded, names = pd.factorize(np.array([fold(name) for name in as_names(written)], object))
-    pairs = np.sort(pd.unique(geo * len(names) + folded[codes]))
+    pairs = np.sort(pd.unique(np.multiply(geo, len(names), dtype=np.int64) + folded[codes]))
     rows = [(geos[pair // len(names)], names[pair % len(names)]) for pair in pairs.tolist()]
     return _one_each(rows, source, log)
 
@@ -66,7 +65,7 @@ def labels_from_table(
     usual = headings if len(headings) == 1 else list(filter(_GROUP.is_usual, headings))
     if len(usual) != 1:
         raise InputError(
-            f"{name} needs one column of labels beside the geos, and has "
+            f"{opening(name)} needs one column of labels beside the geos, and has "
             f"{listing(headings) or 'none'}. Call that column 'group'."
         )
     listed = list(zip(table.index, lookup(table.index, geos, "geo"), table[usual[0]], strict=True))
@@ -78,7 +77,9 @@ def labels_from_table(
             "Name the geos alike in both."
         )
     elif absent:
-        log.note(f"{name} lists {count(len(absent), 'geo')} not in {data}: {listing(absent)}.")
+        log.note(
+            f"{opening(name)} lists {count(len(absent), 'geo')} not in {data}: {listing(absent)}."
+        )
     return _one_each(rows, name, log)
 
 
@@ -99,7 +100,8 @@ def _read(
         key = table.header.index("")
     if key is None:
         raise InputError(
-            f"{table.name} has no column of geos among {listing(table.header)}. Call it 'geo'."
+            f"{opening(table.name)} has no column of geos among {listing(table.header)}. "
+            "Call it 'geo'."
         )
     others = [i for i, heading in enumerate(table.header) if heading and i != key]
     loaded = table.load([key, *others], [])

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Literal, TypeAlias
 
 from geotbr.data.dates import are_dates
-from geotbr.data.log import Log
-from geotbr.data.names import lookup, loosely, match
+from geotbr.data.log import Log, opening
+from geotbr.data.names import fold, lookup, loosely, match
 from geotbr.data.table import Role, Table
 from geotbr.data.values import are_numbers, is_total
 from geotbr.errors import InputError, listing, unknown
@@ -75,9 +76,9 @@ def find_layout(
         others = _numeric_columns(table, {dated, key, group})
         numbers = {table.header[position]: [position] for position in others}
     if not numbers:
-        raise InputError(f"{table.name} has no column of numbers.")
+        raise InputError(f"{opening(table.name)} has no column of numbers.")
     if placed is None:
-        log.note(f"{table.name} has no geo column, so each group counts as one geo.")
+        log.note(f"{opening(table.name)} has no geo column, so each group counts as one geo.")
     return Layout("totals" if placed is None else "long", dated, key, group, numbers)
 
 
@@ -109,6 +110,8 @@ def not_wide(table: Table, metric: str, why: str) -> InputError:
 
 
 def _find_date(table: Table, role: Role, taken: Collection[int], log: Log) -> int:
+    if not table.header:
+        raise InputError(f"{opening(table.name)} has no columns.")
     (position,) = lookup([role.name], table.header, "column")
     if position is not None:
         return position
@@ -121,6 +124,8 @@ def _find_date(table: Table, role: Role, taken: Collection[int], log: Log) -> in
             for i in sorted({*free[:2], *free[-1:]})
             if are_dates(table.sample(i)) and not are_numbers(table.sample(i))
         ]
+        if usual and are_dates([table.header[usual[0]]]):
+            raise InputError(f"{opening(table.name)} has no header. Add a row of column names.")
         if usual:
             return _the_one(table, usual, "date", log)
     cause = unknown("column", role.name, filter(None, table.header), table.name)
@@ -150,17 +155,19 @@ def _wide(
     geos = [i for i in _numeric_columns(table, taken) if not is_total(table.header[i])]
     if len(geos) < 2:
         raise not_wide(table, metric, "it has too few columns of numbers")
+    names = [table.header[position] for position in geos]
+    if len(get_close_matches(fold(metric), list(map(fold, names)), cutoff=0.85)) == 1:
+        raise not_wide(table, metric, "one column is named so like the metric")
     numbers = {metric: geos}
     for name in others:
         position = found[name]
         if position is None or name not in averaged:
             raise InputError(
-                f"{table.name} has a column for each geo, so it holds one quantity, and cannot "
-                f"give {name!r} as well as {metric!r}. Use a table with a row for each date and "
-                "geo. A cost can also be given as one number."
+                f"{opening(table.name)} has a column for each geo, so it holds one quantity, "
+                f"and cannot give {name!r} as well as {metric!r}. Use a table with a row for each "
+                "date and geo. A cost can also be given as one number."
             )
         numbers[name] = [position]
-    names = [table.header[position] for position in geos]
     log.note(f"Read each of the columns {listing(names)} as one geo's {metric!r}.")
     used = taken.union(geos)
     if unused := [name for i, name in enumerate(table.header) if name and i not in used]:

@@ -25,3 +25,8 @@ class Log:
 def and_more(total: int, noun: str = "rows") -> str:
     """What follows the first of `total` examples in a message."""
     return f" (the first of {total:,} such {noun})" if total > 1 else ""
+
+
+def opening(source: str) -> str:
+    """What the data is called, at the start of a sentence. A file's name stays as it is."""
+    return source.capitalize() if source.startswith(("the ", "standard input")) else source

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Sequence
 
 from geotbr.errors import InputError, listing, unknown
 
-_WHOLE = re.compile(r"(-?\d+)\.00?")
+# A whole number that passed through a float, or that is guarded from Excel as ="01234".
+_WHOLE = re.compile(r'(-?\d+)\.00?|="(\d+)"')
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
 
@@ -17,7 +18,7 @@ def as_name(value: object) -> str:
     """A cell as text, with no outer spaces; 501, 501.0 and " 501" are all "501"."""
     text = unicodedata.normalize("NFC", str(value)).strip()
     whole = _WHOLE.fullmatch(text)
-    return whole[1] if whole else text
+    return whole[1] or whole[2] if whole else text
 
 
 def fold(value: object) -> str:

@@ -11,14 +11,14 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from geotbr.arrays import Floats, Ints, Mask
+from geotbr.arrays import Floats, Mask
 from geotbr.data.dates import Days, Order, read_days
 from geotbr.data.layout import Layout, not_wide
-from geotbr.data.log import Log, and_more
+from geotbr.data.log import Log, and_more, opening
 from geotbr.data.names import loosely, quoted
 from geotbr.data.numerals import Mark, Numeral, decimal_mark, decimal_mark_of
 from geotbr.data.table import HEAD_ROWS, Table
-from geotbr.data.values import as_names, distinct, is_total, read_numbers
+from geotbr.data.values import Codes, as_names, distinct, is_total, read_numbers
 from geotbr.errors import InputError, listing
 from geotbr.wording import count
 
@@ -32,8 +32,8 @@ class Records:
     days: Days
     """Distinct and in order, as are the geos."""
     geos: list[str]
-    day: Ints
-    geo: Ints
+    day: Codes
+    geo: Codes
     values: dict[str, Floats]
     labels: pd.Series | None
     date_order: Order | None
@@ -48,18 +48,18 @@ def read_records(
     columns = table.load(keys, list(layout.numbers.values()))
     day, cells = distinct(columns[layout.date])
     dates = read_days(cells, date_order, _column(table, layout.date), log)
-    geo, names = np.zeros_like(day), ["any"]
+    geo, names = np.zeros(len(day), dtype=np.int8), ["any"]
     if layout.geo is not None:
         geo, cells = distinct(columns[layout.geo])
         names = as_names(cells)
 
-    rows = _Rows(table, layout, columns, np.arange(len(day)), log)
+    rows = _Rows(table, layout, columns, np.arange(len(day), dtype=np.int32), log)
     undated, unplaced = np.isnat(dates.days), np.array([not n or is_total(n) for n in names], bool)
     if undated.any() or unplaced.any():
         rows = rows.without_strays(undated[day], unplaced[geo])
         day, geo = day[rows.numbers], geo[rows.numbers]
     if not len(day):
-        raise InputError(f"{table.name} has no rows of data.")
+        raise InputError(f"{opening(table.name)} has no rows of data.")
     rows.check_lengths()
     days, day = _in_order(dates.days, day)
     values = {name: rows.quantity(name, decimal) for name in layout.numbers}
@@ -84,7 +84,7 @@ class _Rows:
     table: Table
     layout: Layout
     columns: dict[int, pd.Series]
-    numbers: Ints
+    numbers: Codes
     """Each row's position in the table."""
     log: Log
 
@@ -104,14 +104,16 @@ class _Rows:
         return list(np.array(as_names(cells), dtype=object)[codes])
 
     def have_numbers(self) -> Mask:
-        """Which rows give the metric, with either decimal mark."""
-        metric = [self.columns[position] for position in next(iter(self.layout.numbers.values()))]
-        values = [read_numbers(metric, lambda _: "."), read_numbers(metric, lambda _: ",")]
+        """Which rows give any quantity, with either decimal mark."""
+        columns = [self.columns[i] for block in self.layout.numbers.values() for i in block]
+        values = [read_numbers(columns, lambda _: "."), read_numbers(columns, lambda _: ",")]
         return np.asarray(~np.isnan(np.hstack([each.values for each in values])).all(axis=1))
 
     def without_strays(self, undated: Mask, unplaced: Mask) -> _Rows:
         """Skip blank rows, remarks and totals. Any other row needs a date and a geo."""
         stray = undated | unplaced
+        if not stray.any():
+            return self
         odd, layout = self.take(stray), self.layout
         dates, geos = odd.text(layout.date), odd.text(layout.geo)
         has_number = odd.have_numbers()
@@ -197,30 +199,31 @@ def _column(table: Table, position: int) -> str:
     return f"the column {table.header[position]!r} of {table.name}"
 
 
-def _in_order(cells: Days, codes: Ints) -> tuple[Days, Ints]:
+def _in_order(cells: Days, codes: Codes) -> tuple[Days, Codes]:
     """The cells that rows use, sorted and each once, and the rows' positions among those."""
     used = np.zeros(len(cells), dtype=bool)
     used[codes] = True
-    positions = np.zeros(len(cells), dtype=np.int64)
+    positions = np.zeros(len(cells), dtype=codes.dtype)
     ordered, positions[used] = np.unique(cells[used], return_inverse=True)
-    return ordered, positions[codes]
+    return ordered, codes if np.array_equal(ordered, cells) else positions[codes]
 
 
 def _cells_of_wide(
-    table: Table, layout: Layout, values: dict[str, Floats], day: Ints
-) -> tuple[list[str], Ints, Ints]:
+    table: Table, layout: Layout, values: dict[str, Floats], day: Codes
+) -> tuple[list[str], Codes, Codes]:
     """A wide table's geos, and the day and geo of its cells, column by column."""
     metric, block = next(iter(layout.numbers.items()))
+    dates = int(day.max()) + 1
     # A long table with numbers for geos repeats its dates, and unlike a doubled export, differs.
-    if 2 * len(day) > 3 * (day.max() + 1):
+    if 2 * len(day) > 3 * dates:
         different = ~pd.DataFrame(np.column_stack([day, values[metric]])).duplicated()
-        if 2 * different.sum() > 3 * (day.max() + 1):
+        if 2 * different.sum() > 3 * dates:
             raise not_wide(table, metric, "its dates repeat")
     names = [table.header[position] for position in block]
     return names, np.tile(day, len(names)), np.repeat(np.arange(len(names)), len(day))
 
 
-def _one_spelling(names: Sequence[str], geo: Ints, day: Ints, log: Log) -> list[str]:
+def _one_spelling(names: Sequence[str], geo: Codes, day: Codes, log: Log) -> list[str]:
     """Spellings such as Chicago and CHICAGO are one geo, unless both have rows on one date."""
     alike = defaultdict(list)
     for position, name in enumerate(names):
@@ -232,11 +235,13 @@ def _one_spelling(names: Sequence[str], geo: Ints, day: Ints, log: Log) -> list[
     days_of = pd.Series(day).groupby(geo).unique()
     merged, apart = [], []
     for group in groups:
-        dated = {i: days_of.get(i, day[:0]) for i in group}
+        dated = {i: days_of[i] for i in group if i in days_of}
+        if len(dated) < 2:
+            continue
         together = np.concatenate(list(dated.values()))
-        commonest = max(group, key=lambda i: (len(dated[i]), names[i]))
+        commonest = max(dated, key=lambda i: (len(dated[i]), names[i]))
         if len(np.unique(together)) < len(together):
-            apart += sorted({names[i] for i in group})
+            apart += sorted({names[i] for i in dated})
             continue
         merged.append(names[commonest])
         for position in group:

@@ -8,7 +8,7 @@ import numpy as np
 
 from geotbr.arrays import Ints, Mask
 from geotbr.data.dates import Days, usual_gap
-from geotbr.data.log import Log, and_more
+from geotbr.data.log import Log, and_more, opening
 from geotbr.data.panel import Step, in_months
 from geotbr.errors import InputError
 
@@ -82,7 +82,7 @@ def _on_one_weekday(days: Days, source: str, log: Log) -> Mask:
     aligned: Mask = weekday == np.bincount(weekday).argmax()
     if not aligned.all():
         log.problem(
-            f"{source} has weekly dates, on {days[aligned][0].item():%A}s, but "
+            f"{opening(source)} has weekly dates, on {days[aligned][0].item():%A}s, but "
             f"{days[~aligned][0]}{and_more((~aligned).sum(), 'dates')} is not one. Correct it, "
             "or add its rows to their week."
         )
@@ -95,7 +95,7 @@ def _one_a_month(days: Days, source: str, log: Log) -> Mask:
     if not first.all():
         second = first.argmin()
         log.problem(
-            f"{source} has monthly dates, but {days[second - 1]} and {days[second]} fall in one "
-            "month. Give each month one date."
+            f"{opening(source)} has monthly dates, but {days[second - 1]} and {days[second]} "
+            "fall in one month. Give each month one date."
         )
     return first

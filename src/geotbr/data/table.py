@@ -25,8 +25,9 @@ class Role:
     def is_usual(self, heading: str) -> bool:
         return self.usual is not None and bool(re.fullmatch(self.usual, loosely(heading)))
 
-    def is_among(self, headings: Sequence[str]) -> bool:
-        return loosely(self.name) in map(loosely, headings) or any(map(self.is_usual, headings))
+    def is_among(self, loose_names: set[str]) -> bool:
+        usual = self.usual and any(map(re.compile(self.usual).fullmatch, loose_names))
+        return bool(usual) or loosely(self.name) in loose_names
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,11 @@ def find_header(rows: Sequence[Sequence[object]], roles: Sequence[Role]) -> tupl
         return None
 
     def named(i: int) -> int:
-        words = [cell for cell in filled[i] if isinstance(cell, str) and not cell[0].isdigit()]
+        words = {
+            loosely(cell)
+            for cell in set(filled[i])
+            if isinstance(cell, str) and not cell[0].isdigit()
+        }
         return sum(role.is_among(words) for role in roles)
 
     # A header may leave one column unnamed. Rows that are narrower still are mostly titles.

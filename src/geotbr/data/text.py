@@ -13,6 +13,7 @@ from tempfile import SpooledTemporaryFile
 from typing import IO
 
 from geotbr.data.limits import FREE_BYTES, MAX_BYTES, check_bytes, unpacked_limit
+from geotbr.data.log import opening
 from geotbr.errors import InputError
 
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
@@ -31,7 +32,9 @@ def read_bytes(path: str | PathLike[str]) -> bytes:
     try:
         return _drain(gzip.GzipFile(fileobj=io.BytesIO(raw)), unpacked_limit(len(raw)), name)
     except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{name} cannot be unpacked ({error}). Export it again.") from None
+        raise InputError(
+            f"{opening(name)} cannot be unpacked ({error}). Export it again."
+        ) from None
 
 
 def decode(raw: bytes, source: str) -> tuple[bytes, str]:
@@ -44,14 +47,15 @@ def decode(raw: bytes, source: str) -> tuple[bytes, str]:
     found = min(fitting, key=lambda match: order.index(match.encoding), default=None)
     if found is None:
         raise InputError(
-            f"{source} is not an Excel workbook, Parquet, or text in "
+            f"{opening(source)} is not an Excel workbook, Parquet, or text in "
             f"{' or '.join(_ENCODINGS.values())}. Save it as CSV in UTF-8."
         )
-    # Fixed-width exports pad with NUL, at which pandas would cut a cell short.
-    text = str(found).replace("\0", "")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.encode(), _ENCODINGS[found.encoding]
+    data = raw if found.encoding == "utf_8" and not found.bom else str(found).encode()
+    if b"\0" in data:  # Fixed-width exports pad with it, and pandas would cut a cell short there.
+        data = data.replace(b"\0", b"")
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data, _ENCODINGS[found.encoding]
 
 
 def _read(location: str, name: str) -> bytes:

@@ -8,19 +8,25 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from geotbr.arrays import Floats, Ints, Mask
+from geotbr.arrays import Floats, Mask
 from geotbr.data.names import as_name
 from geotbr.data.numerals import Mark, Numeral, split
+
+Codes: TypeAlias = NDArray[np.integer[Any]]
+"""Positions, in as few bytes as will do. Widen them before any arithmetic."""
 
 _BLANKS = ["", "-", "--", "–", "—", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n"]
 _WORDS = {**dict.fromkeys(_BLANKS, math.nan), "true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _TOTAL = re.compile(
-    r"(grand |sub-?)?total[es]?( ?:.*)?|sum|summe|gesamt(summe|ergebnis)?|totaal", re.IGNORECASE
+    r"(grand |sub-?)?total[es]?( ?:.*)?|sum|summe|gesamt(summe|ergebnis)?|totaal|overall"
+    r"|all( (geos|regions|markets|locations))?",
+    re.IGNORECASE,
 )
 # Squares of anything larger overflow when summed.
 _LARGEST = 1e100
@@ -32,14 +38,12 @@ class Numbers(NamedTuple):
     """Where a cell is neither a number like the others nor blank. Its value is NaN."""
 
 
-def distinct(column: pd.Series) -> tuple[Ints, pd.Index]:
-    """Each row's position among the distinct cells, which include any null."""
+def distinct(column: pd.Series) -> tuple[Codes, pd.Index]:
+    """Each row's position among the distinct cells, which include any null and unused category."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        codes, cells = column.cat.codes.to_numpy(), column.cat.categories
-        used = np.zeros(len(cells) + 1, dtype=bool)
-        used[codes] = True
-        if used[:-1].all() and not used[-1]:
-            return codes.astype(np.int64), cells
+        codes = column.cat.codes.to_numpy()
+        if codes.min(initial=0) >= 0:
+            return codes, column.cat.categories
         column = column.astype(object)
     try:
         return pd.factorize(column, use_na_sentinel=False)
@@ -100,5 +104,5 @@ def _parse(cell: object) -> Numeral | float | None:
     if isinstance(cell, str):
         return split(cell) or _WORDS.get(cell.strip(" $€£\xa0\t").lower())
     if isinstance(cell, Real | Decimal | np.bool_):
-        return float(cell)
+        return None if isinstance(cell, int) and abs(cell) > _LARGEST else float(cell)
     return None
