@@ -150,7 +150,8 @@ class Assessment:
     def _sums(self) -> pd.DataFrame:
         values = self.history.values
         sums = {group: values[:, geos].sum(axis=1) for group, geos in self._groups.items()}
-        return pd.DataFrame(sums, self.history.panel.dates.rename("date"))
+        dates = self.history.panel.dates.to_numpy("datetime64[s]")
+        return pd.DataFrame(sums, pd.Index(dates, name="date"))
 
     @cached_property
     def _usual(self) -> dict[str, float]:

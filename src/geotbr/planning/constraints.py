@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-import pandas as pd
 
 from geotbr.analysis.groups import Names, as_list
 from geotbr.arrays import Ints, Mask
@@ -25,6 +24,7 @@ GeoSets: TypeAlias = Iterable[Names] | Mapping[str, Names]
 # One number for the share stands for this much of it either way.
 _LEEWAY = 0.1
 _ROLE_COLUMNS = {"exclude": OUT, "control": CONTROL, "treatment": FIRST_CELL}
+_COLUMNS = (*_ROLE_COLUMNS, "cluster")
 _ANSWERS = dict.fromkeys(["1", "true", "yes"], True) | dict.fromkeys(["0", "false", "no"], False)
 
 
@@ -50,10 +50,10 @@ def ban_of(panel: Panel, option: str, names: Names | None) -> Ban:
     return Ban(option, panel.find_geos(as_list(names)), roles[option])
 
 
-def read_eligibility(panel: Panel, source: Source, geo: str) -> tuple[list[Ban], list[Ints]]:
+def read_eligibility(panel: Panel, source: Source, geo: str | None) -> tuple[list[Ban], list[Ints]]:
     """The bans and the clusters in a table of geo, control, treatment, exclude and cluster."""
-    table = read_geo_table(source, geo).rename(columns=fold)
-    if not table.columns.isin([*_ROLE_COLUMNS, "cluster"]).any():
+    table = read_geo_table(source, geo, columns=_COLUMNS).rename(columns=fold)
+    if not table.columns.isin(_COLUMNS).any():
         raise InputError(
             "`eligibility=` needs a column named control, treatment, exclude or cluster; it has "
             f"{listing(list(table.columns))}."
@@ -66,7 +66,7 @@ def read_eligibility(panel: Panel, source: Source, geo: str) -> tuple[list[Ban],
     ]
     clusters = defaultdict(list)
     for member, name in zip(geos, table.get("cluster", [""] * len(geos)), strict=True):
-        if not pd.isna(name) and name != "":
+        if name:
             clusters[name].append(member)
     return bans, [np.array(members) for members in clusters.values()]
 
@@ -119,7 +119,7 @@ def make_rules(
     unit_of = _units(len(panel.geos), clusters)
     allowed = np.ones((unit_of.max() + 1, FIRST_CELL + 1), dtype=bool)
     for ban in bans:
-        allowed[np.ix_(unit_of[ban.geos], ban.roles)] = False
+        allowed[unit_of[ban.geos, None], list(ban.roles)] = False
     allowed = allowed[:, [OUT, CONTROL, *[FIRST_CELL] * n_cells]]
     for role, members in enumerate(fixed, start=FIRST_CELL):
         allowed[np.delete(unit_of, members), role] = False
@@ -134,7 +134,8 @@ def make_rules(
         )
     pairs = unit_of[neighbours]
     pairs = pairs[pairs[:, 0] != pairs[:, 1]]
-    return Rules(unit_of, allowed, np.bincount(unit_of, history.share), pairs, ranges)
+    share = np.bincount(unit_of, history.share).astype(float)
+    return Rules(unit_of, allowed, share, pairs, ranges)
 
 
 def _units(n_geos: int, clusters: list[Ints]) -> Ints:

@@ -69,7 +69,8 @@ class EachControl:
     def contrasts(self, split: Splits) -> Floats:
         others = split != CONTROL
         columns = self._precision[:, others]
-        return columns @ np.linalg.solve(columns[others], _marks(split[others], self._cells))
+        marks = _marks(split[others], self._cells)
+        return np.asarray(columns @ np.linalg.solve(columns[others], marks))
 
 
 class SummedControls:
@@ -97,7 +98,7 @@ class SummedControls:
     def contrasts(self, split: Splits) -> Floats:
         marks = _marks(split, self._groups)
         with_control = marks[:, 0] @ self._covariance @ marks
-        return marks[:, 1:] - np.outer(marks[:, 0], with_control[1:] / with_control[0])
+        return np.asarray(marks[:, 1:] - marks[:, :1] * with_control[1:] / with_control[0])
 
 
 def _marks(roles: Splits, groups: Ints) -> Floats:

@@ -128,9 +128,7 @@ def design(
     bans = [constraints.ban_of(panel, option, names) for option, names in listed.items()]
     together = constraints.clusters_of(panel, clusters)
     if eligibility is not None:
-        more_bans, more = constraints.read_eligibility(
-            panel, eligibility, options.get("geo", "geo")
-        )
+        more_bans, more = constraints.read_eligibility(panel, eligibility, options.get("geo"))
         bans, together = bans + more_bans, together + more
     fixed = {} if treated is None else given_cells(panel, treated, left_out)
     names = list(fixed) or _names(cells)

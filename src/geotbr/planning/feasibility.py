@@ -17,7 +17,8 @@ from geotbr.planning.rules import ANY, CONTROL, FIRST_CELL, Rules, Splits
 from geotbr.wording import count
 
 # A limit on nodes, unlike one on time, gives the same answer on every machine.
-_NODES = 20_000
+_NODES = 5_000
+_PROVED_INFEASIBLE = 2
 # Shares are counted in millionths, which keeps the solver's tolerance out of sight.
 _SHARE_UNITS = 1e6
 
@@ -100,11 +101,17 @@ def _solve(rules: Rules, objective: str | None = None, sign: int = 1) -> Splits 
     solution = optimize.milp(
         sign * totals[objective] if objective else np.zeros(rules.allowed.size),
         constraints=constraints,
-        integrality=1,
+        integrality=np.ones(rules.allowed.size, dtype=int),
         bounds=optimize.Bounds(0, rules.allowed.ravel()),
         options={"node_limit": _NODES},
     )
-    if solution.x is None:
+    if solution.status == _PROVED_INFEASIBLE:
         return None
-    split = solution.x.reshape(n_units, n_roles).argmax(axis=1).astype(np.int8)
-    return None if rules.violation(split[None])[0] else split
+    if solution.x is not None:
+        split: Splits = solution.x.reshape(n_units, n_roles).argmax(axis=1).astype(np.int8)
+        if not rules.violation(split[None])[0]:
+            return split
+    raise InputError(
+        "The constraints are too tight to find a split, or to prove that there is none. "
+        "Widen `treated_share=`, or drop a constraint."
+    )

@@ -84,9 +84,13 @@ class Rules:
         return np.asarray(np.all([(splits == role).any(axis=1) for role in roles], axis=0))
 
     def buffered(self, splits: Splits) -> Splits:
-        """The splits with every control that borders a treated unit left out."""
+        """Each control that borders a cell is left out or, if it may not be, joins the cell."""
         if not len(self.neighbours):
             return splits
+        stays = ~self.allowed[:, OUT]
+        for cell in self.cells if stays.any() else ():
+            while (joins := self._bordering(splits == cell) & (splits == CONTROL) & stays).any():
+                splits = np.where(joins, np.int8(cell), splits)
         borders = self._bordering(splits >= FIRST_CELL)
         return np.where(borders & (splits == CONTROL), np.int8(OUT), splits)
 

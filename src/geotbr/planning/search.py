@@ -55,7 +55,7 @@ class Search:
     def run(self, descents: int, rng: np.random.Generator, ceiling: float = np.inf) -> Found:
         """Descend from random splits. The cells' summed sd is pressed to stay under `ceiling`."""
         rules = self.rules
-        drawn = draw(rules, 4 * descents, rng)
+        drawn = draw(rules, 32 * descents, rng)
         nearest = rules.violation(rules.buffered(drawn)).argsort(kind="stable")
         starts = list({start.tobytes(): start for start in drawn[nearest]}.values())[:descents]
         ends = [self._descend(start, rng, ceiling) for start in starts]
@@ -70,7 +70,7 @@ class Search:
     def spreads(self, split: Splits) -> Floats:
         """The sd of each cell's error."""
         contrasts = self.criterion.contrasts(split)
-        return np.sqrt((contrasts * (self.covariance @ contrasts)).sum(axis=0))
+        return np.asarray(np.sqrt((contrasts * (self.covariance @ contrasts)).sum(axis=0)))
 
     def _descend(
         self, split: Splits, rng: np.random.Generator, ceiling: float

@@ -45,7 +45,7 @@ def _textbook_error(inputs: Inputs) -> Student:
     """
     n, later = inputs.n_pre, np.arange(1, inputs.n_later + 1)
     errors = inputs.y - Classic().fit(inputs).regression.mean
-    sigma = max(np.sqrt(errors @ errors / (n - 2)), noise_floor(inputs.y))
+    sigma = max(float(np.sqrt(errors @ errors / (n - 2))), noise_floor(inputs.y))
     shift = special.fdtri(1, n - 1, _CONTROL_SHIFT) * (n + 1) / (n * later * (n - 1))
     return Student(np.zeros(len(later)), later * sigma * np.sqrt(shift + 1 / n + 1 / later), n - 2)
 

@@ -1,0 +1,102 @@
+import json
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import geotbr
+from geotbr import InputError
+
+START = "2025-04-07"
+
+
+def power(history, **options):
+    return geotbr.power(history, metric="sales", **{"periods": 14, "group": "group"} | options)
+
+
+@pytest.fixture
+def published(reference):
+    def plan(**options):
+        data, groups = reference / "salesandcost.csv", reference / "salesandcost_groups.csv"
+        return power(data, group=groups, control=1, model="classic", level=0.8, **options)
+
+    cases = json.loads((reference / "expected.json").read_text())
+    return plan, cases.get("cases", cases)["salesandcost"]
+
+
+def test_classic_reproduces_the_checks_and_required_impact_of_matched_markets(published):
+    plan, case = published
+    plan, expected = plan(periods=28, end=case["pre"][1]), case["pre_period_checks_for_28_days"]
+    values = {check.name: check.value for check in plan.checks}
+    assert plan.detectable_effect == pytest.approx(expected["required_impact"], rel=1e-8)
+    assert values["correlation"] == pytest.approx(expected["correlation"], rel=1e-8)
+    assert values["autocorrelation"] == pytest.approx(expected["durbin_watson"], rel=1e-8)
+    assert values["drift"] == pytest.approx(
+        expected["brownian_bridge_max_ratio_to_bound"], rel=1e-8
+    )
+    lower, upper = expected["aa_80"]
+    t = (upper + lower) / (upper - lower) * stats.t.ppf(0.9, 12)
+    assert values["A/A test"] == pytest.approx(2 * stats.t.sf(abs(t), 12), rel=1e-8)
+
+
+def test_classic_reproduces_the_pre_analysis_of_the_paper(published):
+    plan, case = published
+    expected = case["preanalysis_42_21_7_without_recycling"]
+    slid = plan(pre_periods=42, periods=21, cooldown=7).pre_analysis
+    assert slid.windows == expected["windows"]
+    assert slid.median_scale == pytest.approx(expected["median_scale"], rel=1e-8)
+    assert slid.spend == pytest.approx(expected["spend_for_precision_1_one_sided_90"], rel=1e-8)
+
+
+def test_a_recycled_pre_analysis_starts_on_every_date(history):
+    assert power(history, model="classic", recycle=True).pre_analysis.windows == 70
+
+
+def test_the_lift_is_the_effect_over_the_usual_volume(history):
+    plan = power(history, cooldown=7)
+    usual = history.query("group == 'treatment'")["sales"].sum() / 70 * 14
+    assert plan.mde == pytest.approx(plan.detectable_effect / usual)
+    assert plan.mde > power(history).mde
+
+
+@pytest.mark.parametrize("model", ["adaptive", "classic", "student-t", "time-varying"])
+def test_the_curves_pass_through_the_promise(history, model):
+    plan = power(history, model=model, power=0.9)
+    assert plan.power_at(plan.mde) == pytest.approx(0.9)
+    assert plan.power_at(0) == pytest.approx(0.05)
+    assert plan.lengths.loc[14, "mde"] == pytest.approx(plan.mde)
+    assert plan.lengths.loc[1, "mde"] > plan.mde
+
+
+def test_the_reverse_questions_undo_the_promise(history):
+    longer = power(history, model="classic", periods=30, iroas=2.5)
+    asked = power(history, model="classic", lift=longer.mde * 1.0001)
+    assert asked.required_periods == 30
+    assert asked.periods_for(1e-6) is None
+    spent = power(history, model="classic", periods=30, budget=longer.required_budget)
+    assert spent.detectable_iroas == pytest.approx(2.5)
+
+
+def test_promised_lifts_and_differences_are_found_as_often_as_stated():
+    found = []
+    for seed in range(120):
+        data = geotbr.simulate(geos=9, pre_periods=60, periods=14, lift={"a": 0, "b": 0}, seed=seed)
+        plan = power(data[data["date"] < START], model="classic")
+        comparison = geotbr.compare(data, metric="sales", design=plan, start=START)
+        in_a = comparison.cells["a"].effect.lower + plan.promises.loc["a", "effect"]
+        between = comparison.difference("a", "b").lift.lower + plan.differences.loc[0, "mde"]
+        found.append([in_a > 0, between > 0])
+    assert np.mean(found, axis=0) == pytest.approx([0.8, 0.8], abs=0.1)
+
+
+def test_balance_describes_each_group(history):
+    sums = history.pivot_table("sales", "date", "group", "sum")
+    treated = power(history).balance.loc["treatment"]
+    assert treated["geos"] == 6
+    assert treated["correlation"] == pytest.approx(sums.corr().iloc[0, 1])
+    assert treated["share"] == pytest.approx(sums["treatment"].sum() / sums.sum().sum())
+
+
+def test_cells_may_not_share_a_geo(history):
+    with pytest.raises(InputError, match="one cell only"):
+        power(history, group=None, treated={"a": ["geo_01"], "b": ["geo_01", "geo_02"]})

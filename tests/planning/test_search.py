@@ -1,0 +1,78 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import geotbr
+from geotbr.planning.criterion import EachControl, SummedControls
+from geotbr.planning.optimism import widening
+from geotbr.planning.rules import ANY, CONTROL, FIRST_CELL, Rules
+from geotbr.planning.search import Search, descents_for
+
+
+def search_on(values, share=(0.2, 0.3), weighs_controls=True):
+    n = values.shape[1]
+    ranges = {"treated_share": share, "n_treated": ANY, "n_control": ANY}
+    shares, no_pairs = values.sum(axis=0) / values.sum(), np.empty((0, 2), int)
+    rules = Rules(np.arange(n), np.ones((n, 3), bool), shares, no_pairs, ranges)
+    return Search(rules, values, 14, weighs_controls)
+
+
+def simulated(**options):
+    table = geotbr.simulate(periods=0, **options)
+    return table.pivot(index="date", columns="geo", values="sales").to_numpy()
+
+
+def regression_variance(covariance, cell, regressors):
+    cross = regressors.T @ covariance @ cell
+    explained = cross @ np.linalg.solve(regressors.T @ covariance @ regressors, cross)
+    return cell @ covariance @ cell - explained
+
+
+@pytest.mark.parametrize("kind", [EachControl, SummedControls])
+@given(seed=st.integers(0, 10_000))
+def test_the_updates_equal_a_regression_from_scratch(kind, seed):
+    rng = np.random.default_rng(seed)
+    covariance = np.cov(rng.normal(size=(9, 30)) + rng.normal(size=30))
+    splits = np.array([rng.permutation([1, 2, 3, *rng.integers(4, size=6)]) for _ in range(8)])
+    criterion = kind(covariance, range(2, 4))
+    for split in splits[:3]:
+        criterion.move_to(split)
+    for split, variances in zip(splits, criterion.variances(splits), strict=True):
+        regressors = np.eye(9)[:, split == CONTROL]
+        if kind is SummedControls:
+            regressors = regressors.sum(axis=1, keepdims=True)
+        expected = [regression_variance(covariance, split == cell, regressors) for cell in (2, 3)]
+        contrasts = criterion.contrasts(split)
+        assert variances == pytest.approx(expected)
+        assert (contrasts.T @ covariance @ contrasts).diagonal() == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("share", [(0.2, 0.3), (0.1, 0.5), (0.24, 0.26)])
+@pytest.mark.parametrize("seed", range(6))
+def test_on_twelve_geos_the_search_is_within_two_percent_of_exhaustive(seed, share):
+    search = search_on(simulated(geos=12, drift=0.03, seed=seed), share)
+    shares = search.rules.share
+
+    def error(treated):
+        variance = regression_variance(search.covariance, treated, np.eye(12)[:, ~treated])
+        return np.sqrt(variance) / shares[treated].sum()
+
+    every = np.array(list(product([False, True], repeat=12)))
+    best = min(map(error, every[(share[0] <= every @ shares) & (every @ shares <= share[1])]))
+    found = search.run(descents_for(search.rules), np.random.default_rng(0))
+    assert best <= error(found.splits[0] == FIRST_CELL) <= 1.02 * best
+
+
+def test_optimism_is_greater_where_the_fit_to_the_past_does_not_last():
+    def measured(values):
+        search, rng = search_on(values), np.random.default_rng(0)
+        return widening(search, search.run(4, rng).splits[0], rng)
+
+    rng = np.random.default_rng(0)
+    market, noise = 100 + 10 * rng.normal(size=(84, 1)), 0.3 * rng.normal(size=(84, 24))
+    lasting = np.tile(3 * rng.normal(size=(84, 12)), 2)  # Each geo has a twin.
+    broken = np.vstack([lasting[:70], 3 * rng.normal(size=(14, 24))])
+    assert 1 <= 1.2 * measured(market + noise + lasting) < measured(market + noise + broken)
