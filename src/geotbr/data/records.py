@@ -48,8 +48,10 @@ def read_records(
     columns = table.load(keys, list(layout.numbers.values()))
     day, cells = distinct(columns[layout.date])
     dates = read_days(cells, date_order, _column(table, layout.date), log)
-    geo, names = np.zeros(len(day), dtype=np.int8), ["any"]
-    if layout.geo is not None:
+    geo: Codes
+    if layout.geo is None:
+        geo, names = np.zeros(len(day), dtype=np.int8), ["any"]
+    else:
         geo, cells = distinct(columns[layout.geo])
         names = as_names(cells)
 

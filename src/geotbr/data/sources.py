@@ -106,7 +106,7 @@ def _open_parquet(raw: bytes, name: str) -> Table:
     parquet = require("pyarrow.parquet", "parquet")
     failures = (arrow.ArrowException, OSError, ValueError)
 
-    def damaged(error: Exception) -> InputError:
+    def damaged(error: object) -> InputError:
         return InputError(f"{name} cannot be read as Parquet ({error}). Export it again.")
 
     try:
@@ -123,9 +123,12 @@ def _open_parquet(raw: bytes, name: str) -> Table:
     @cache
     def column(position: int) -> pd.Series:
         try:
-            return _from_arrow(file.read([names[position]]).column(0))
+            cells = _from_arrow(file.read([names[position]]).column(0))
         except failures as error:
             raise damaged(error) from None
+        if len(cells) != layout.num_rows:
+            raise damaged("its columns differ in length")
+        return cells
 
     return of_columns(name, "Parquet", [as_name(heading) for heading in names], column)
 
