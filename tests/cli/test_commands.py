@@ -75,6 +75,13 @@ def test_a_metric_shows_as_typed(command, panel, name):
     assert f"Effect on {name}" in command(*GROUPED, "--metric", name).out
 
 
+def test_a_geo_may_hold_a_comma(command, panel):
+    names = {"geo_01": "Washington, DC", "geo_02": "Washington", "geo_03": "Portland, OR"}
+    panel.replace({"geo": names}).to_csv("sales.csv", index=False)
+    run = command(*ANALYZE, "--treated", "Washington, DC,geo_04, portland,OR", "--json")
+    assert json.loads(run.out)["treated"] == ["Portland, OR", "Washington, DC", "geo_04"]
+
+
 def test_data_cannot_drive_the_terminal(command, panel):
     panel.replace({"geo": {"geo_01": "\x1b[2Jgone"}}).to_csv("sales.csv", index=False)
     run = command(*GROUPED, "--exclude-geos", "\x1b[2Jgone")

@@ -26,7 +26,16 @@ NUMBER_MARKS = [("", "."), (",", "."), (".", ","), ("", ","), ("\xa0", ","), ("'
 DEBRIS = [b'"', b",", b";", b"\n", b"\r", b"\0", b"\xff", b"-", b".", b"9999", b"e999", b"Total"]
 
 
-@settings(max_examples=150)
+@pytest.fixture(params=["whole", "in pieces"])
+def _either_way(request, monkeypatch):
+    """Large files are parsed in pieces, which must change nothing."""
+    if request.param == "in pieces":
+        monkeypatch.setattr("geotbr.data.delimited._BYTES_PER_THREAD", 16)
+        monkeypatch.setattr("os.cpu_count", lambda: 3)
+
+
+@pytest.mark.usefixtures("_either_way")
+@settings(max_examples=100)
 @given(choices=st.data())
 def test_a_panel_in_any_dialect_reads_back_equal(clean, saved, same, choices):
     def one_of(*options):
@@ -75,8 +84,9 @@ EDITS = st.lists(
 )
 
 
+@pytest.mark.usefixtures("_either_way")
 @pytest.mark.parametrize("kind", ["long", "wide", "xlsx", "parquet"])
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(edits=EDITS, options=OPTIONS)
 def test_a_mangled_file_gives_an_answer_or_an_input_error(clean, saved, kind, edits, options):
     file = io.BytesIO()

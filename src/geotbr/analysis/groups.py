@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from geotbr.arrays import Ints
-from geotbr.data.names import fold, lookup
+from geotbr.data.names import fold, lookup, rejoined
 from geotbr.data.panel import Panel
 from geotbr.errors import InputError, listing, unknown
 from geotbr.wording import count
@@ -27,7 +27,7 @@ def as_list(value: Any) -> list[Any]:
 
 def members(panel: Panel, names: Names | None) -> Ints:
     """The columns that a list of labels, or else of geos, names."""
-    wanted = as_list(names)
+    wanted = rejoined(as_list(names), panel.geos)
     if not panel.labels:
         return np.unique(panel.find_geos(wanted))
     labels = sorted(set(panel.labels.values()))

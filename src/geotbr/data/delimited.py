@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import csv
 import io
+import os
 import warnings
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import IO, NamedTuple, cast
 
 import pandas as pd
+from pandas.api.types import union_categoricals
 
 from geotbr.data.limits import MAX_COLUMNS, MAX_LINE_BYTES
 from geotbr.data.log import opening
@@ -21,6 +25,7 @@ from geotbr.errors import InputError
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _HEAD_BYTES = 2**20
+_BYTES_PER_THREAD = 2**24
 
 
 class _Head(NamedTuple):
@@ -43,8 +48,11 @@ def open_delimited(raw: bytes, name: str, roles: Sequence[Role], decimal: Mark |
             "semicolons or tabs between the columns."
         )
     head = max(heads, key=lambda head: head.fit)
-    below = memoryview(data)[sum(map(len, lines[: head.lines])) :]
-    body = _Body(name, below, b'"' in data, head, decimal)
+    quotes = b'"' in data
+    # Only a quoted cell can hold a line end, so without quotes any line end is a safe cut.
+    threads = 1 if quotes else min(os.cpu_count() or 1, 1 + len(data) // _BYTES_PER_THREAD)
+    pieces = _pieces(data, sum(map(len, lines[: head.lines])), threads)
+    body = _Body(name, pieces, quotes, head, decimal)
     return Table(
         name,
         f"{encoding} text, separated by {_SEPARATORS[head.separator]}",
@@ -91,6 +99,13 @@ def _split(lines: list[bytes], separator: str, roles: Sequence[Role]) -> _Head |
     return _Head(fit, separator, rows[place], rows[place + 1 :], ends[place])
 
 
+def _pieces(data: bytes, start: int, most: int) -> list[memoryview]:
+    """The lines from `start` on, in about equal runs."""
+    marks = (start + (len(data) - start) * i // most for i in range(1, most))
+    cuts = sorted({data.find(b"\n", mark) + 1 or len(data) for mark in marks} - {len(data)})
+    return [memoryview(data)[a:b] for a, b in pairwise([start, *cuts, len(data)])]
+
+
 class _Joined(io.RawIOBase):
     """Several buffers as one stream, without the copy that joining a large file would take."""
 
@@ -111,7 +126,8 @@ class _Joined(io.RawIOBase):
 @dataclass(frozen=True)
 class _Body:
     name: str
-    data: memoryview
+    pieces: list[memoryview]
+    """Parsed side by side, as pandas lets go of the interpreter while it splits text."""
     quotes: bool
     """Spaces after a separator matter only before a quotation mark, and skipping them is slow."""
     head: _Head
@@ -143,24 +159,43 @@ class _Body:
     def _read(self, text: dict[int, str], numeric: list[int], mark: Mark) -> dict[int, pd.Series]:
         # A header of positions, one longer than the file's, catches the cells of overlong rows.
         header = self.head.separator.join(map(str, range(len(self.head.header) + 1))) + "\n"
+
+        def parse(piece: memoryview) -> pd.DataFrame:
+            return pd.read_csv(
+                cast(IO[bytes], _Joined(memoryview(header.encode()), piece)),
+                sep=self.head.separator,
+                decimal=mark,
+                usecols=[*text, *numeric],
+                dtype={str(position): kind for position, kind in text.items()},
+                na_values={str(position): [""] for position in numeric},
+                keep_default_na=False,
+                index_col=False,
+                skip_blank_lines=False,
+                skipinitialspace=self.quotes,
+            )
+
         try:
             # A column that mixes numbers and text is read again, so the warning is idle.
-            with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-                frame = pd.read_csv(
-                    cast(IO[bytes], _Joined(memoryview(header.encode()), self.data)),
-                    sep=self.head.separator,
-                    decimal=mark,
-                    usecols=[*text, *numeric],
-                    dtype={str(position): kind for position, kind in text.items()},
-                    na_values={str(position): [""] for position in numeric},
-                    keep_default_na=False,
-                    index_col=False,
-                    skip_blank_lines=False,
-                    skipinitialspace=self.quotes,
-                )
+            with (
+                warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning),
+                ThreadPoolExecutor() as pool,
+            ):
+                frames = list(pool.map(parse, self.pieces))
         except (ValueError, OverflowError) as error:
             raise InputError(
                 f"{self.name} cannot be split into rows and columns ({str(error).strip()}). "
                 "Look for a quotation mark that is never closed."
             ) from None
-        return {int(str(position)): column for position, column in frame.items()}
+        return {
+            int(name): _stacked([frame[name] for frame in frames]) for name in frames[0].columns
+        }
+
+
+def _stacked(parts: list[pd.Series]) -> pd.Series:
+    if len(parts) == 1:
+        return parts[0]
+    if isinstance(parts[0].dtype, pd.CategoricalDtype):
+        # A piece with no rows of text infers another type for its categories.
+        alike = [part.cat.rename_categories(part.cat.categories.astype(object)) for part in parts]
+        return pd.Series(union_categoricals(alike))
+    return pd.concat(parts, ignore_index=True)

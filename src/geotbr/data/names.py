@@ -69,3 +69,20 @@ def match(names: Iterable[object], known: Sequence[str], kind: str, where: str =
             raise unknown(kind, as_name(name), filter(None, known), where)
         found.append(position)
     return found
+
+
+def rejoined(names: Iterable[object], known: Sequence[str]) -> list[object]:
+    """Mend a list that was split at the comma of a known name, such as "Washington, DC"."""
+    pieces, with_comma = list(names), {fold(name) for name in known if "," in name}
+    if not with_comma:
+        return pieces
+    whole: list[object] = []
+    was_known = True
+    for piece, position in zip(pieces, lookup(pieces, known, "geo"), strict=True):
+        is_known = position is not None
+        if whole and not (was_known and is_known) and fold(f"{whole[-1]}, {piece}") in with_comma:
+            whole[-1], is_known = f"{whole[-1]}, {piece}", True
+        else:
+            whole.append(piece)
+        was_known = is_known
+    return whole

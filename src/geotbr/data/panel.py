@@ -12,7 +12,7 @@ import pandas as pd
 
 from geotbr.arrays import Floats, Ints, Mask
 from geotbr.data.dates import Days, Order, different, readings
-from geotbr.data.names import match
+from geotbr.data.names import match, rejoined
 from geotbr.errors import InputError
 
 Step: TypeAlias = Literal["day", "week", "month"]
@@ -59,7 +59,9 @@ class Panel:
 
     def find_geos(self, names: Iterable[object]) -> Ints:
         """Each name's column, forgiving case, spaces and type; InputError if one is unknown."""
-        return np.array(match(names, self.geos, "geo", self.source), dtype=np.int64)
+        return np.array(
+            match(rejoined(names, self.geos), self.geos, "geo", self.source), dtype=np.int64
+        )
 
     def parse_date(self, value: DateLike, option: str) -> pd.Timestamp:
         """A date as the user typed it for `option`; it need not be one of `dates`."""

@@ -54,7 +54,8 @@ def open_workbook(
 
 
 def _rows(book: CalamineWorkbook, sheet: str, most: int | None = None) -> _Rows:
-    return book.get_sheet_by_name(sheet).to_python(skip_empty_area=False, nrows=most)
+    cells = book.get_sheet_by_name(sheet, load_merged_cells=False)
+    return cells.to_python(skip_empty_area=False, nrows=most)
 
 
 def _named(book: CalamineWorkbook, name: str, sheet: str | int) -> str:
