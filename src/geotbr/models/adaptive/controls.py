@@ -9,7 +9,7 @@ import numpy as np
 from geotbr.arrays import Floats, Ints
 from geotbr.models.protocol import NOISE_FLOOR, Inputs
 
-SHOCK = 5.0
+SHOCK = 4.0
 LIKENESS = 2.5
 
 

@@ -53,11 +53,13 @@ def log_variances(
     count, n, _ = kernels.shape
     flattened, df = kernels.reshape(count, -1), n - design.shape[1]
     mode, firmness = prior.copy(), np.eye(count) / PRIOR_SD**2
+    # A series that the design fits exactly leaves a sum of squares of zero, or just below.
+    floor = 1e-10 * (series**2).mean(axis=0) + np.finfo(float).tiny
     for _ in range(steps):
         variances = np.exp(mode)
         precision = Projection.of((variances @ flattened).reshape(n, n), design).precision
         pulls = precision @ series
-        pulls /= np.sqrt((pulls * series).sum(axis=0) / df + np.finfo(float).tiny)
+        pulls /= np.sqrt((pulls * series).sum(axis=0) / df + floor)
         parts = variances[:, None, None] * (kernels @ pulls)
         found = (parts * pulls).sum(axis=1)
         gradient = found.mean(axis=1) - variances * (flattened @ precision.ravel())

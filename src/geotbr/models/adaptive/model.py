@@ -18,11 +18,9 @@ from geotbr.models.protocol import Inputs, covariate_name, noise_floor
 
 # Real errors are heavier-tailed than the likelihood assumes, so a series counts as less than one.
 WORTH = 0.6
-PEERS = 16
-PEERS_WORTH = 10
-PEER_TRUST = 1.0
+# The prior moves this share of the way to what the controls most like the treated geos show.
+PEERS, PEER_TRUST = 16, 0.8
 STEPS, PEER_STEPS = 6, 3
-SH = 1.0
 # The fit is cubic in its periods, so it takes all the recent ones and a sample of the older.
 RECENT, OLDER = 160, 80
 
@@ -67,17 +65,19 @@ class AdaptiveFit:
         peers = controls[:n, self._departures.most_alike(PEERS)]
         peers -= self._design[:n] @ (self._design[:n].T @ peers)
         prior, errors = _prior(kernels, design, peers[rows]), self._errors[rows]
-        mode, uncertainty = log_variances(kernels, design, errors[:, None], prior, WORTH, STEPS)
+        mode, self._uncertainty = log_variances(
+            kernels, design, errors[:, None], prior, WORTH, STEPS
+        )
         self._variances = np.exp(mode)
         self._covariance = np.tensordot(self._variances, kernels, axes=1)
         self._projection = Projection.of(self._covariance, design)
         self._pulls = self._projection.precision @ errors
-        self._sigma = max(np.sqrt(self._pulls @ errors / self._df), noise_floor(inputs.y))
+        self._sigma = max(np.sqrt(abs(self._pulls @ errors) / self._df), noise_floor(inputs.y))
 
-        paths, self.drift_share = self._forecast(kernels, uncertainty)
+        paths, self.drift_share = self._forecast(kernels)
         self.counterfactual = paths.widened(_shock_widening(inputs, controls, paths))
 
-    def _forecast(self, kernels: Floats, uncertainty: Floats) -> tuple[StudentPaths, float]:
+    def _forecast(self, kernels: Floats) -> tuple[StudentPaths, float]:
         """The best linear forecast, and the share of its total's variance that is drift.
 
         Doubt about θ adds variance (Kackar and Harville, 1984) and sets the degrees of freedom
@@ -100,8 +100,8 @@ class AdaptiveFit:
         explained = variances[:, None] * (kernels @ pulls)
         of_mean = variances[:, None] * (crosses @ pulls) - explained @ weights.T
         of_log_variance = shares - explained @ pulls / (self._df * self._sigma**2)
-        doubt = of_log_variance @ uncertainty @ of_log_variance + 2 / (WORTH * self._df)
-        shape = self._sigma**2 * shape + of_mean.T @ uncertainty @ of_mean
+        doubt = of_log_variance @ self._uncertainty @ of_log_variance + 2 / (WORTH * self._df)
+        shape = self._sigma**2 * shape + of_mean.T @ self._uncertainty @ of_mean
         df = float(np.clip(self._df, 2.1, 2 + 2 / doubt))
         return StudentPaths(mean, shape, df), float(shares[_has_role("drift")].sum())
 
@@ -199,7 +199,7 @@ def _fitted_rows(design: Floats) -> Ints:
         return np.arange(n)
     leverage = (design[:-RECENT] ** 2).sum(axis=1).cumsum()
     older = np.searchsorted(leverage, (np.arange(OLDER) + 0.5) / OLDER * leverage[-1])
-    return np.r_[np.unique(older), n - RECENT : n]
+    return np.concatenate([np.unique(older), np.arange(n - RECENT, n)])
 
 
 def _prior(kernels: Floats, design: Floats, peers: Floats) -> Floats:
@@ -208,7 +208,7 @@ def _prior(kernels: Floats, design: Floats, peers: Floats) -> Floats:
     if peers.size:
         # A control would explain itself, so the terms that read the controls stay out.
         own = np.array([term.loading != "controls" for term in TERMS.values()])
-        worth = WORTH * min(peers.shape[1], PEERS_WORTH)
+        worth = WORTH * peers.shape[1]
         learnt, _ = log_variances(kernels[own], design, peers, prior[own], worth, PEER_STEPS)
         prior[own] += PEER_TRUST * (learnt - prior[own])
     return prior
@@ -221,4 +221,4 @@ def _shock_widening(inputs: Inputs, calm: Floats, paths: StudentPaths) -> float:
     if not shocks.any():
         return 1.0
     variance = shocks @ shocks * np.abs(inputs.treated).sum() / np.abs(calm[:n]).sum()
-    return float(np.sqrt(1 + SH * variance / (variance + SH * paths.shape.sum())))
+    return float(np.sqrt(1 + variance / (variance + paths.shape.sum())))

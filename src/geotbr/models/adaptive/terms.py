@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from geotbr.arrays import Floats, Ints, Mask
+from geotbr.arrays import Floats, Ints
 from geotbr.models.protocol import Inputs
 
 SHORT_MEMORY = 0.6
 LONG_MEMORY = 0.995
-PATTERN_MEMORY = 0.985
+WEIGHT_MEMORY = 0.985
 SEASON_SHARPNESS = 7.0
 LEVEL_SHARE = 0.8
 PERIODS_A_YEAR = {7: 365.25, 52: 365.25 / 7}
@@ -27,26 +28,24 @@ class Term:
     prior: float
     """The centre of the prior on the term's log variance, relative to the other terms."""
     loading: Literal["one", "level", "controls"]
-    correlation: Callable[[Ints, int], Floats | Mask]
+    correlation: Callable[[Ints, int], ArrayLike]
 
 
 def _seasons(lag: Ints, cycle: int) -> Floats:
     angle = np.pi * lag / PERIODS_A_YEAR.get(cycle, cycle)
-    return np.exp(-SEASON_SHARPNESS * np.sin(angle) ** 2)
+    return np.asarray(np.exp(-SEASON_SHARPNESS * np.sin(angle) ** 2))
 
 
 TERMS = {
     "white": Term("noise", 0, "level", lambda lag, _: lag == 0),
-    "timing": Term("noise", -2, "one", lambda lag, _: (lag == 0) - (lag == 1) / 2),
-    "short drift": Term("drift", -1.5, "one", lambda lag, _: SHORT_MEMORY**lag),
-    "long drift": Term("drift", -0.5, "one", lambda lag, _: LONG_MEMORY**lag),
-    "cycle": Term("pattern", -1, "one", lambda lag, cycle: lag % cycle == 0),
-    "cycle drift": Term(
-        "drift", -3, "one", lambda lag, cycle: (lag % cycle == 0) * PATTERN_MEMORY**lag
-    ),
+    # What one period gains the next gives back, as when an order slips by a day.
+    "timing": Term("noise", -1.5, "one", lambda lag, _: (lag == 0) - (lag == 1) / 2),
+    "short drift": Term("drift", -2, "one", lambda lag, _: SHORT_MEMORY**lag),
+    "long drift": Term("drift", 0, "one", lambda lag, _: LONG_MEMORY**lag),
+    "cycle": Term("pattern", -0.5, "one", lambda lag, cycle: lag % cycle == 0),
     "seasons": Term("pattern", -2, "one", _seasons),
     "controls": Term("pattern", -1, "controls", lambda lag, _: np.ones(len(lag))),
-    "control drift": Term("drift", -1, "controls", lambda lag, _: PATTERN_MEMORY**lag),
+    "control drift": Term("drift", -1, "controls", lambda lag, _: WEIGHT_MEMORY**lag),
 }
 
 
