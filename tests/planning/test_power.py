@@ -97,6 +97,20 @@ def test_balance_describes_each_group(history):
     assert treated["share"] == pytest.approx(sums["treatment"].sum() / sums.sum().sum())
 
 
-def test_cells_may_not_share_a_geo(history):
-    with pytest.raises(InputError, match="one cell only"):
-        power(history, group=None, treated={"a": ["geo_01"], "b": ["geo_01", "geo_02"]})
+def test_a_history_that_is_flat_until_its_end_promises_no_miracle(history):
+    late = history.assign(sales=history["sales"] * (history["date"] >= "2025-03-31"))
+    assert power(late).mde > 0.005
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"treated": {"a": ["geo_01"], "b": ["geo_01", "geo_02"]}, "group": None}, "one cell only"),
+        ({"pre_periods": 30}, 'for `model="classic"` only'),
+        ({"pre_periods": 60, "model": "classic"}, "Lower `pre_periods=`"),
+        ({"iroas": 0}, "`iroas=` must be a number above 0"),
+    ],
+)
+def test_bad_input_is_named(history, options, message):
+    with pytest.raises(InputError, match=message):
+        power(history, **options)

@@ -74,5 +74,6 @@ def test_optimism_is_greater_where_the_fit_to_the_past_does_not_last():
     rng = np.random.default_rng(0)
     market, noise = 100 + 10 * rng.normal(size=(84, 1)), 0.3 * rng.normal(size=(84, 24))
     lasting = np.tile(3 * rng.normal(size=(84, 12)), 2)  # Each geo has a twin.
-    broken = np.vstack([lasting[:70], 3 * rng.normal(size=(14, 24))])
+    broken = lasting.copy()
+    broken[:14], broken[70:] = 3 * rng.normal(size=(2, 14, 24))
     assert 1 <= 1.2 * measured(market + noise + lasting) < measured(market + noise + broken)

@@ -96,7 +96,9 @@ class Assessment:
         return {cell: self._error(self._inputs(cell)) for cell in self.cells}
 
     def _error(self, inputs: Inputs) -> Distribution:
-        return cumulative_error(inputs, self.terms.model, self.terms.seed).affine(0, self.widening)
+        terms = self.terms
+        error = cumulative_error(inputs, terms.horizon, terms.model, terms.seed)
+        return error.affine(0, self.widening)
 
     def _detectable(self, error: Distribution, power: float | Floats) -> Floats:
         """By length, the effect whose interval lies above zero with that probability."""
@@ -109,7 +111,8 @@ class Assessment:
         for first, second in combinations(self.cells, 2):
             one, other = self._inputs(first), self._inputs(second)
             both = [one.treated / self._usual[first], -other.treated / self._usual[second]]
-            error = self._error(replace(one, treated=np.hstack(both)))
+            contrast = replace(one, treated=np.hstack(both)).until(one.n_pre + self.terms.horizon)
+            error = self._error(contrast)
             effect = self._detectable(error, self.terms.power)[self.terms.periods - 1]
             rows.append((first, second, effect / self.terms.periods))
         return rows
@@ -138,7 +141,14 @@ class Assessment:
             return None
         n_pre = terms.pre_periods or max(len(self._sums) // 2, MIN_PRE_PERIODS)
         inputs = self._inputs(next(iter(self.cells)))
-        return pre_analysis(inputs, n_pre, terms.horizon, terms.level, terms.recycle)
+        if n_pre + terms.horizon <= inputs.n_pre:
+            return pre_analysis(inputs, n_pre, terms.horizon, terms.level, terms.recycle)
+        if terms.pre_periods:
+            raise InputError(
+                f"The history's {inputs.n_pre:,} periods cannot hold a pre-period of {n_pre:,} "
+                f"and a test of {terms.horizon:,}. Lower `pre_periods=`."
+            )
+        return None
 
     # The groups
 

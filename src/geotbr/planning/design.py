@@ -131,6 +131,8 @@ def design(
         more_bans, more = constraints.read_eligibility(panel, eligibility, options.get("geo"))
         bans, together = bans + more_bans, together + more
     fixed = {} if treated is None else given_cells(panel, treated, left_out)
+    if fixed and cells != 1:
+        raise InputError("`treated=` settles the cells: leave out `cells=`.")
     names = list(fixed) or _names(cells)
     apart = constraints.neighbours_of(panel, neighbours)
     rules = constraints.make_rules(
@@ -156,7 +158,7 @@ def design(
 
 
 def _names(cells: int | Sequence[str]) -> list[str]:
-    if not isinstance(cells, int | np.integer):
+    if not isinstance(cells, int | float | np.number):
         return cell_names(as_list(cells))
     check_count("cells", cells, least=1, most=MAX_CELLS)
     return [f"cell {number + 1}" for number in range(cells)] if cells > 1 else [ONLY_CELL]

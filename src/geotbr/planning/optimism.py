@@ -9,12 +9,12 @@ import numpy as np
 from geotbr.arrays import Floats
 from geotbr.planning.covariance import moving_average
 from geotbr.planning.randomise import draw
-from geotbr.planning.rules import Splits
+from geotbr.planning.rules import CONTROL, Rules, Splits
 from geotbr.planning.search import Search, descents_for
 
 # Fitted to the 90th percentile of the error in mock experiments on eight real panels.
-OF_MEASURED = 0.35
-OF_ADVANTAGE = 0.2
+OF_MEASURED = 0.44
+OF_ADVANTAGE = 0.17
 _CHOSEN, _UNCHOSEN = 4, 16
 _MOST = 3.0
 
@@ -22,33 +22,41 @@ _MOST = 3.0
 def widening(search: Search, best: Splits, rng: np.random.Generator) -> float:
     """The factor for intervals on a split as good as `best`: at least 1, and 1 if it had no rivals.
 
-    The search is run again without the history's last stretch. Its splits' errors grow from the
-    part that it saw to the part that it did not; so do random splits' errors, and only the excess
-    is owed to selection. One stretch measures that roughly, so it is blended with the advantage
-    that `best` claims over random splits, of which a steady part proves false.
+    The search is run again without the history's last stretch, and then without its first. Its
+    splits' errors grow from the part that it saw to the part that it did not; so do random splits'
+    errors, and only the excess is owed to selection. Two stretches measure that roughly, so it is
+    blended with the advantage that `best` claims over random splits, part of which proves false.
     """
-    rules = search.rules
-    drawn = rules.buffered(draw(rules, 4 * _UNCHOSEN, rng))
-    unchosen = drawn[rules.has_every_group(drawn)]
-    unchosen = unchosen[rules.violation(unchosen).argsort(kind="stable")[:_UNCHOSEN]]
+    unchosen = _unchosen(search.rules, rng)
     if not len(unchosen):
         return 1.0
-    advantage = np.mean([_log_error(search, split) for split in unchosen]) - _log_error(
-        search, best
-    )
-    held = min(search.horizon, len(search.values) // 3)
-    earlier = replace(search, values=search.values[:-held])
-    chosen = earlier.run(descents_for(rules), rng).optima[:_CHOSEN]
-    measured = _log_decay(earlier, search.values, chosen) - _log_decay(
-        earlier, search.values, unchosen
-    )
-    return float(
-        np.clip(np.exp(OF_MEASURED * measured + OF_ADVANTAGE * advantage), 1, _MOST).round(2)
-    )
+    usual = np.mean([_log_error(search, split) for split in unchosen])
+    measured = [_excess_decay(search, search.values[::way], unchosen, rng) for way in (1, -1)]
+    exponent = OF_MEASURED * np.mean(measured) + OF_ADVANTAGE * (usual - _log_error(search, best))
+    return float(np.exp(exponent).clip(1, _MOST).round(2))
+
+
+def _unchosen(rules: Rules, rng: np.random.Generator) -> Splits:
+    """Random splits, as near to meeting the rules as chance gives."""
+    drawn = rules.buffered(draw(rules, 4 * _UNCHOSEN, rng))
+    drawn = drawn[rules.has_every_group(drawn)]
+    return drawn[rules.violation(drawn).argsort(kind="stable")[:_UNCHOSEN]]
 
 
 def _log_error(search: Search, split: Splits) -> float:
-    return float(np.log(search.spreads(split) / _shares(search, split)).mean())
+    """Among independent geos, the sd goes as √(c(1 + c/k)) for shares c in a cell and k in the
+    control. That is divided out, since a split that gains by its size flatters nobody."""
+    shares = np.bincount(split, search.rules.share).clip(1e-20)
+    cells, control = shares[search.rules.cells], shares[CONTROL]
+    return float(np.log(search.spreads(split) / np.sqrt(cells * (1 + cells / control))).mean())
+
+
+def _excess_decay(
+    search: Search, values: Floats, unchosen: Splits, rng: np.random.Generator
+) -> float:
+    earlier = replace(search, values=values[: -min(search.horizon, len(values) // 3)])
+    chosen = earlier.run(descents_for(search.rules), rng).optima[:_CHOSEN]
+    return _log_decay(earlier, values, chosen) - _log_decay(earlier, values, unchosen)
 
 
 def _log_decay(earlier: Search, values: Floats, splits: Splits) -> float:

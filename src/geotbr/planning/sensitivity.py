@@ -9,14 +9,15 @@ from scipy import special
 
 from geotbr.analysis.experiment import Experiment
 from geotbr.analysis.plan import PreAnalysis
-from geotbr.arrays import Ints
+from geotbr.arrays import Floats, Ints
 from geotbr.data.panel import Panel
 from geotbr.models.classic import Classic
 from geotbr.models.distributions import Distribution, Student
-from geotbr.models.protocol import Inputs, Model, noise_floor
+from geotbr.models.protocol import MIN_PRE_PERIODS, Inputs, Model, noise_floor
 
 # matched_markets allows for the controls' mean moving by this quantile of its distribution.
 _CONTROL_SHIFT = 0.9
+_STRETCHES = 3
 
 
 def rehearsal(panel: Panel, metric: str, treated: Ints, control: Ints, later: int) -> Experiment:
@@ -30,12 +31,30 @@ def rehearsal(panel: Panel, metric: str, treated: Ints, control: Ints, later: in
     return Experiment(extended, metric, treated, control, n, later)
 
 
-def cumulative_error(inputs: Inputs, model: Model, seed: int) -> Distribution:
-    """The forecast's error, summed up to each later period."""
+def cumulative_error(inputs: Inputs, horizon: int, model: Model, seed: int) -> Distribution:
+    """The error of a rehearsal's forecast, summed up to each later period.
+
+    A rehearsal shows how the error grows with length, but understates it: its controls only do
+    what the model has seen them do. So it is widened to the forecasts that the model makes of the
+    history's last stretches without having seen them.
+    """
     if isinstance(model, Classic):
         return _textbook_error(inputs)
-    cumulative = model.for_refits().fit(inputs, seed).counterfactual.cumulative()
-    return cumulative.affine(-cumulative.quantile(0.5), 1)
+    model, n = model.for_refits(), inputs.n_pre
+    error = model.fit(inputs, seed).counterfactual.cumulative()
+    error = error.affine(-error.quantile(0.5), 1)
+    most = min(n // 3, n - MIN_PRE_PERIODS)
+    if (held := min(horizon, most)) < 1:
+        return error
+    widths = []
+    for start in range(n - held, n - most - 1, -held)[:_STRETCHES]:
+        unseen = inputs.rearranged(np.arange(start + held), start)
+        widths.append(_width(model.fit(unseen, seed).counterfactual.total()))
+    return error.affine(0, max(float(np.median(widths) / _width(error)[held - 1]), 1))
+
+
+def _width(distribution: Distribution) -> Floats:
+    return np.asarray(distribution.quantile(0.9) - distribution.quantile(0.1))
 
 
 def _textbook_error(inputs: Inputs) -> Student:
@@ -52,11 +71,9 @@ def _textbook_error(inputs: Inputs) -> Student:
 
 def pre_analysis(
     inputs: Inputs, n_pre: int, later: int, level: float, recycle: bool
-) -> PreAnalysis | None:
+) -> PreAnalysis:
     """Slide a pre-period and a test along the history, round its end if `recycle`."""
     n = inputs.n_pre
-    if n_pre + later > n:
-        return None
     firsts = np.arange(n if recycle else n - n_pre - later + 1)
     y, x = inputs.y[:, None], inputs.x[:n, None]
     scales = []

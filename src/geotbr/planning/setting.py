@@ -17,6 +17,7 @@ from geotbr.arrays import Floats
 from geotbr.data.names import as_name, fold
 from geotbr.data.panel import Panel
 from geotbr.errors import InputError, check_count, check_number, listing
+from geotbr.models.classic import Classic
 from geotbr.models.protocol import MIN_PRE_PERIODS, Model
 from geotbr.wording import count
 
@@ -51,6 +52,8 @@ class Terms:
         for option, above in (("iroas", 0), ("budget", 0), ("lift", -1)):
             if getattr(self, option) is not None:
                 check_number(option, getattr(self, option), above=above)
+        if (self.pre_periods is not None or self.recycle) and self.model.name != Classic.name:
+            raise InputError('`pre_periods=` and `recycle=` are for `model="classic"` only.')
         if self.pre_periods is not None:
             check_count("pre_periods", self.pre_periods, least=MIN_PRE_PERIODS)
 
