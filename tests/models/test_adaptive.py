@@ -97,7 +97,7 @@ def test_the_forecast_is_the_dense_gaussian_conditional_plus_doubt_about_the_var
     paths = fit.counterfactual
     assert paths.location == pytest.approx(mean, rel=1e-9)
     assert paths.shape == pytest.approx(shape + of_mean.T @ fit._uncertainty @ of_mean, rel=1e-3)
-    assert paths.df == pytest.approx(2 + 2 / doubt, rel=1e-3)
+    assert paths.df == pytest.approx(2 / doubt, rel=1e-3)
 
 
 @given(seeds, st.sampled_from([1e-9, 0.37, -1, 1e12]))

@@ -10,7 +10,8 @@ from geotbr.arrays import Floats, Ints
 from geotbr.models.protocol import NOISE_FLOOR, Inputs
 
 SHOCK = 4.0
-LIKENESS = 2.5
+# A correlation over few periods is mostly chance: over this many, it counts for half.
+LIKENESS, HALF_BELIEVED = 2.5, 30
 
 
 def without_shocks(controls: Floats, n: int) -> Floats:
@@ -55,7 +56,7 @@ class Departures:
         spread = values[:n].std(axis=0)
         departs = spread > NOISE_FLOOR * np.abs(controls[:n]).max(axis=0)
         correlation = _softened(_without_weekdays(errors, inputs)) @ _softened(values[:n])
-        likeness = np.exp(LIKENESS * np.abs(correlation)) * departs
+        likeness = np.exp(LIKENESS * n / (n + HALF_BELIEVED) * np.abs(correlation)) * departs
         likeness /= np.linalg.norm(likeness) or 1
         gains = likeness / np.where(departs, spread, 1)
         values *= gains

@@ -21,6 +21,7 @@ WORTH = 0.6
 # The prior moves this share of the way to what the controls most like the treated geos show.
 PEERS, PEER_TRUST = 16, 0.8
 STEPS, PEER_STEPS = 6, 3
+LEAST_DF = 3.0
 # The fit is cubic in its periods, so it takes all the recent ones and a sample of the older.
 RECENT, OLDER = 160, 80
 
@@ -102,7 +103,7 @@ class AdaptiveFit:
         of_log_variance = shares - explained @ pulls / (self._df * self._sigma**2)
         doubt = of_log_variance @ self._uncertainty @ of_log_variance + 2 / (WORTH * self._df)
         shape = self._sigma**2 * shape + of_mean.T @ self._uncertainty @ of_mean
-        df = float(np.clip(self._df, 2.1, 2 + 2 / doubt))
+        df = max(float(2 / doubt), LEAST_DF)
         return StudentPaths(mean, shape, df), float(shares[_has_role("drift")].sum())
 
     @cached_property
