@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from geotbr import __version__
-from geotbr.cli import analysis, data, handoff
+from geotbr.cli import analysis, data, handoff, planning
 from geotbr.cli.terminal import as_flags
 from geotbr.errors import InputError
 from geotbr.wording import printable
@@ -25,6 +25,8 @@ app = typer.Typer(
 for command in (
     data.demo,
     data.check,
+    planning.design,
+    planning.power,
     analysis.analyze,
     analysis.compare,
     analysis.backtest,

@@ -196,6 +196,6 @@ def _stacked(parts: list[pd.Series]) -> pd.Series:
         return parts[0]
     if isinstance(parts[0].dtype, pd.CategoricalDtype):
         # A piece with no rows of text infers another type for its categories.
-        alike = [part.cat.rename_categories(part.cat.categories.astype(object)) for part in parts]
+        alike = [part.cat.set_categories(part.cat.categories.astype(object)) for part in parts]
         return pd.Series(union_categoricals(alike))
     return pd.concat(parts, ignore_index=True)
