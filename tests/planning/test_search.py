@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import geotbr
+from geotbr.planning.covariance import spikiness
 from geotbr.planning.criterion import EachControl, SummedControls
 from geotbr.planning.optimism import widening
 from geotbr.planning.rules import ANY, CONTROL, FIRST_CELL, Rules
@@ -77,3 +78,10 @@ def test_optimism_is_greater_where_the_fit_to_the_past_does_not_last():
     broken = lasting.copy()
     broken[:14], broken[70:] = 3 * rng.normal(size=(2, 14, 24))
     assert 1 <= 1.2 * measured(market + noise + lasting) < measured(market + noise + broken)
+
+
+def test_a_panel_with_rare_violent_spikes_is_told_from_an_ordinary_one():
+    values, rng = simulated(drift=0.03), np.random.default_rng(0)
+    spikes = (rng.random(values.shape) < 0.01) * rng.lognormal(0, 1, values.shape)
+    assert spikiness(values) == 0
+    assert spikiness(values * (1 + spikes)) > 0.5

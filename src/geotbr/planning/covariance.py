@@ -6,11 +6,15 @@ import numpy as np
 
 from geotbr.arrays import Floats
 
-# Chosen on mock experiments on eight real panels, where each has a broad optimum.
+# Chosen on mock experiments on real panels, where each has a broad optimum.
 SHRINKAGE = 0.02
 HALF_LIFE = 0.5
 GROWTH = 30.0
 WILD_DATE = 1.5
+SURPRISE = 0.3
+# A geo's log sd moves by about 0.25 in panels of sales, and by 0.8 in one of page views.
+_STEADY, _SPIKY = 0.4, 0.7
+_OPENING = 2.0  # A geo that opens or closes counts for no more than this.
 # Geos that are constant, or exact multiples of each other, keep this much noise of their own.
 _FLOOR = 1e-8
 
@@ -18,31 +22,53 @@ _FLOOR = 1e-8
 def covariance(values: Floats, horizon: int) -> Floats:
     """The covariance of the columns' means over `horizon` periods, up to a factor.
 
-    Σ = (1 − λ)S + λ diag(S) + v bbᵀ + g mmᵀ. Each column is b times the total, whose variance is
-    v, plus a residual. S is the covariance of the residuals' moving averages, with the recent
-    ones weighted more, plus what it would be if they were independent. The last term is growth in
-    proportion to the means m, which the history may not show but a forecast must survive.
+    Σ = (1 − λ)S + λ diag(S) + v bbᵀ + g mmᵀ + s diag(m²). Each column is b times the total, whose
+    variance is v, plus a residual. S is the covariance of the residuals' moving averages, with the
+    recent ones weighted more, plus what it would be if they were independent. The last terms go
+    with the means m, and are what the history may not show: growth in all geos and, in a spiky
+    panel, a spike in any one.
     """
-    n = len(values)
-    scaled = values / (np.abs(values).mean() or 1)
-    means = scaled.mean(axis=0)
-    centred = scaled - means
-    total = centred.sum(axis=1)
-    slopes = total @ centred / (total @ total or 1)
-    residuals = _tamed(centred - np.outer(total, slopes))
-
+    n, means = len(values), _scaled(values).mean(axis=0)
+    shared, residuals = _shared_and_own(values)
+    residuals = _tamed(residuals)
     width = max(min(horizon, n // 4), 1)
     averages = moving_average(residuals, width)
     recency = 0.5 ** (np.arange(len(averages))[::-1] / (HALF_LIFE * n))
     slow = averages * np.sqrt(recency / recency.sum())[:, None]
     rows = np.vstack([slow, residuals / np.sqrt(width * n)])
     own = (rows**2).sum(axis=0)
-    growth = GROWTH * np.median(own / (means**2 + _FLOOR**2))
-    common = np.array([slopes * total.std(), means * np.sqrt(growth)])
-    rows = np.vstack([rows * np.sqrt(1 - SHRINKAGE), common])
+    typical = means * np.sqrt(np.median(own / (means**2 + _FLOOR**2)))
+
+    rows = np.vstack([rows * np.sqrt(1 - SHRINKAGE), shared, typical * np.sqrt(GROWTH)])
     matrix = rows.T @ rows
-    matrix[np.diag_indices_from(matrix)] += SHRINKAGE * own + _FLOOR * (matrix.diagonal() + _FLOOR)
+    alone = SHRINKAGE * own + SURPRISE * spikiness(values) * typical**2
+    matrix[np.diag_indices_from(matrix)] += alone + _FLOOR * (matrix.diagonal() + _FLOOR)
     return np.asarray(matrix)
+
+
+def spikiness(values: Floats) -> float:
+    """From 0, where a geo that was calm in the history's first half stays so, to 1."""
+    first, second = np.array_split(_shared_and_own(values)[1], 2)
+    change = np.log((second.std(axis=0) + _FLOOR) / (first.std(axis=0) + _FLOOR))
+    unrest = np.abs(change - np.median(change)).clip(max=_OPENING).mean()
+    return float(np.interp(unrest, [_STEADY, _SPIKY], [0, 1]))
+
+
+def moving_average(values: Floats, width: int) -> Floats:
+    running = np.vstack([np.zeros(values.shape[1]), values.cumsum(axis=0)])
+    return np.asarray((running[width:] - running[:-width]) / width)
+
+
+def _scaled(values: Floats) -> Floats:
+    return np.asarray(values / (np.abs(values).mean() or 1))
+
+
+def _shared_and_own(values: Floats) -> tuple[Floats, Floats]:
+    """Each column's response to one sd of the total, and what that leaves of it."""
+    centred = _scaled(values) - _scaled(values).mean(axis=0)
+    total = centred.sum(axis=1)
+    slopes = total @ centred / (total @ total or 1)
+    return slopes * total.std(), centred - np.outer(total, slopes)
 
 
 def _tamed(residuals: Floats) -> Floats:
@@ -50,8 +76,3 @@ def _tamed(residuals: Floats) -> Floats:
     size = np.sqrt(((residuals / (residuals.std(axis=0) + _FLOOR)) ** 2).mean(axis=1)) + _FLOOR
     tamed = residuals * np.minimum(1, WILD_DATE * np.median(size) / size)[:, None]
     return np.asarray(tamed - tamed.mean(axis=0))
-
-
-def moving_average(values: Floats, width: int) -> Floats:
-    running = np.vstack([np.zeros(values.shape[1]), values.cumsum(axis=0)])
-    return np.asarray((running[width:] - running[:-width]) / width)

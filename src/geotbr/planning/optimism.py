@@ -7,16 +7,16 @@ from dataclasses import replace
 import numpy as np
 
 from geotbr.arrays import Floats
-from geotbr.planning.covariance import moving_average
+from geotbr.planning.covariance import moving_average, spikiness
 from geotbr.planning.randomise import draw
 from geotbr.planning.rules import CONTROL, Rules, Splits
 from geotbr.planning.search import Search, descents_for
 
 # Fitted to the 90th percentile of the error in mock experiments on eight real panels.
-OF_MEASURED = 0.44
-OF_ADVANTAGE = 0.17
+OF_MEASURED = 0.42
+OF_ADVANTAGE = 0.2
 _CHOSEN, _UNCHOSEN = 4, 16
-_MOST = 3.0
+_MOST = 6.0
 
 
 def widening(search: Search, best: Splits, rng: np.random.Generator) -> float:
@@ -25,14 +25,16 @@ def widening(search: Search, best: Splits, rng: np.random.Generator) -> float:
     The search is run again without the history's last stretch, and then without its first. Its
     splits' errors grow from the part that it saw to the part that it did not; so do random splits'
     errors, and only the excess is owed to selection. Two stretches measure that roughly, so it is
-    blended with the advantage that `best` claims over random splits, part of which proves false.
+    blended with the advantage that `best` claims over random splits, part of which proves false:
+    all of it in a spiky panel, where the calmest geos have only been the luckiest.
     """
     unchosen = _unchosen(search.rules, rng)
     if not len(unchosen):
         return 1.0
     usual = np.mean([_log_error(search, split) for split in unchosen])
     measured = [_excess_decay(search, search.values[::way], unchosen, rng) for way in (1, -1)]
-    exponent = OF_MEASURED * np.mean(measured) + OF_ADVANTAGE * (usual - _log_error(search, best))
+    false_part = OF_ADVANTAGE + (1 - OF_ADVANTAGE) * spikiness(search.values)
+    exponent = OF_MEASURED * np.mean(measured) + false_part * (usual - _log_error(search, best))
     return float(np.exp(exponent).clip(1, _MOST).round(2))
 
 
