@@ -21,7 +21,7 @@ from geotbr.errors import InputError
 from geotbr.models.classic import Classic
 from geotbr.models.distributions import Distribution
 from geotbr.models.protocol import MIN_PRE_PERIODS, Inputs
-from geotbr.planning.sensitivity import cumulative_error, pre_analysis, rehearsal
+from geotbr.planning.sensitivity import cumulative_error, detectable, pre_analysis, rehearsal
 from geotbr.planning.setting import History, Terms
 
 _LONGEST = 4
@@ -96,14 +96,11 @@ class Assessment:
         return {cell: self._error(self._inputs(cell)) for cell in self.cells}
 
     def _error(self, inputs: Inputs) -> Distribution:
-        terms = self.terms
-        error = cumulative_error(inputs, terms.horizon, terms.model, terms.seed)
-        return error.affine(0, self.widening)
+        return cumulative_error(inputs, self.terms).affine(0, self.widening)
 
     def _detectable(self, error: Distribution, power: float | Floats) -> Floats:
-        """By length, the effect whose interval lies above zero with that probability."""
-        effect = error.quantile((1 + self.terms.level) / 2) - error.quantile(1 - power)
-        return effect[..., self.terms.cooldown :]
+        """By the campaign's length, to which the cooldown is added."""
+        return detectable(error, self.terms.level, power)[..., self.terms.cooldown :]
 
     def _differences(self) -> list[tuple[str, str, float]]:
         """As in `compare`, the model is fitted to the contrast of the two cells."""
@@ -191,7 +188,7 @@ class Assessment:
         moving = self.control[varies(history.values[:, self.control])]
         if not len(moving):
             raise InputError(f"{history.metric!r} never changes in any control geo.")
-        return rehearsal(history.panel, history.metric, self.cells[cell], moving, later)
+        return rehearsal(history, self.cells[cell], moving, self.terms.horizon, later)
 
     def _inputs(self, cell: str) -> Inputs:
         return self._rehearsal(cell, len(self._lengths) + self.terms.cooldown).inputs

@@ -20,7 +20,7 @@ from geotbr.planning.rules import CONTROL, Rules, Splits
 from geotbr.planning.search import Found, Search, descents_for
 from geotbr.planning.setting import History, Terms
 
-NEAR_BEST = 1.05
+NEAR_BEST = 1.02
 """Splits whose error is within this factor of the best are drawn among."""
 _ALTERNATIVES = 4
 _STAGES = 3

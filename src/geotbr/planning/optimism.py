@@ -13,7 +13,7 @@ from geotbr.planning.rules import CONTROL, Rules, Splits
 from geotbr.planning.search import Search, descents_for
 
 # Fitted to the 90th percentile of the error in mock experiments on eight real panels.
-OF_MEASURED = 0.42
+OF_MEASURED = 0.35
 OF_ADVANTAGE = 0.2
 _CHOSEN, _UNCHOSEN = 4, 16
 _MOST = 6.0

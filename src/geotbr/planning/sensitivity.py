@@ -10,51 +10,58 @@ from scipy import special
 from geotbr.analysis.experiment import Experiment
 from geotbr.analysis.plan import PreAnalysis
 from geotbr.arrays import Floats, Ints
-from geotbr.data.panel import Panel
 from geotbr.models.classic import Classic
 from geotbr.models.distributions import Distribution, Student
-from geotbr.models.protocol import MIN_PRE_PERIODS, Inputs, Model, noise_floor
+from geotbr.models.protocol import MIN_PRE_PERIODS, Inputs, noise_floor
+from geotbr.planning.setting import History, Terms
 
 # matched_markets allows for the controls' mean moving by this quantile of its distribution.
 _CONTROL_SHIFT = 0.9
 _STRETCHES = 3
 
 
-def rehearsal(panel: Panel, metric: str, treated: Ints, control: Ints, later: int) -> Experiment:
-    """The history, followed by a mock test in which its last stretch repeats."""
-    n = len(panel.dates)
+def rehearsal(
+    history: History, treated: Ints, control: Ints, horizon: int, later: int
+) -> Experiment:
+    """The history, then `later` periods in which its last `horizon`, in whole cycles, repeat."""
+    panel, n = history.panel, len(history.values)
     cycle = panel.cycle if panel.cycle <= n else 1
-    stretch = min(-(-later // cycle), n // cycle) * cycle
+    stretch = min(-(-horizon // cycle), n // cycle) * cycle
     rows = np.r_[np.arange(n), n - stretch + np.arange(later) % stretch]
     time = np.r_[panel.time, panel.time[-1] + 1 + np.arange(later)]
     extended = replace(panel.select(rows, slice(None)), time=time)
-    return Experiment(extended, metric, treated, control, n, later)
+    return Experiment(extended, history.metric, treated, control, n, later)
 
 
-def cumulative_error(inputs: Inputs, horizon: int, model: Model, seed: int) -> Distribution:
+def cumulative_error(inputs: Inputs, terms: Terms) -> Distribution:
     """The error of a rehearsal's forecast, summed up to each later period.
 
     A rehearsal shows how the error grows with length, but understates it: its controls only do
     what the model has seen them do. So it is widened to the forecasts that the model makes of the
     history's last stretches without having seen them.
     """
-    if isinstance(model, Classic):
+    if isinstance(terms.model, Classic):
         return _textbook_error(inputs)
-    model, n = model.for_refits(), inputs.n_pre
+    model, seed, n = terms.model.for_refits(), terms.seed, inputs.n_pre
     error = model.fit(inputs, seed).counterfactual.cumulative()
     error = error.affine(-error.quantile(0.5), 1)
     most = min(n // 3, n - MIN_PRE_PERIODS)
-    if (held := min(horizon, most)) < 1:
+    if (held := min(terms.horizon, most)) < 1:
         return error
     widths = []
     for start in range(n - held, n - most - 1, -held)[:_STRETCHES]:
         unseen = inputs.rearranged(np.arange(start + held), start)
-        widths.append(_width(model.fit(unseen, seed).counterfactual.total()))
-    return error.affine(0, max(float(np.median(widths) / _width(error)[held - 1]), 1))
+        widths.append(
+            detectable(model.fit(unseen, seed).counterfactual.total(), terms.level, terms.power)
+        )
+    return error.affine(
+        0, max(float(np.median(widths) / detectable(error, terms.level, terms.power)[held - 1]), 1)
+    )
 
 
-def _width(distribution: Distribution) -> Floats:
-    return np.asarray(distribution.quantile(0.9) - distribution.quantile(0.1))
+def detectable(error: Distribution, level: float, power: float | Floats) -> Floats:
+    """The effect whose interval lies above zero with probability `power`."""
+    return np.asarray(error.quantile((1 + level) / 2) - error.quantile(1 - power))
 
 
 def _textbook_error(inputs: Inputs) -> Student:
