@@ -130,10 +130,11 @@ def _check_negligible(
     # A geo that is absent on one whole side of the start is taken to go on as on the other.
     filled = np.nan_to_num(interpolate(filled, experiment.panel.time))
     mended = zeroed.with_column(experiment.metric, filled)
-    # A robust model may shrug off a hole that the user should still hear of; least squares cannot.
-    judges = (model.for_refits(), Classic())
-    effects = [(mended.effect(judge, 0.9), zeroed.effect(judge, 0.9)) for judge in judges]
-    shift = max(abs(full.estimate - holed.estimate) for full, holed in effects)
-    if shift >= NEGLIGIBLE_SHIFT * effects[0][0].width:
-        stake = f"Reading that as zero could move the effect by about {rounded(shift, shift)}."
+    full, holed = (version.effect(model.for_refits(), 0.9) for version in (mended, zeroed))
+    # A robust model may shrug off a hole that the user should still hear of; least squares cannot,
+    # and shows it in its bounds even where the estimate happens to stay.
+    plain = np.subtract(mended.effect(Classic(), 0.9).bounds, zeroed.effect(Classic(), 0.9).bounds)
+    shift = max(abs(full.estimate - holed.estimate), *np.abs(plain))
+    if shift >= NEGLIGIBLE_SHIFT * full.width:
+        stake = f"Reading that as zero could move the answer by about {rounded(shift, shift)}."
         raise absent_values_error(experiment.panel, experiment.metric, filled, stake)

@@ -8,6 +8,7 @@ from scipy import special
 from geotbr.analysis.checks.check import Check, Subject
 from geotbr.analysis.placebo import false_start
 from geotbr.errors import InputError, listing
+from geotbr.models.classic import Classic
 from geotbr.models.protocol import noise_floor
 from geotbr.models.time_varying import slope_evidence
 from geotbr.wording import count
@@ -29,7 +30,7 @@ def length(subject: Subject) -> Check:
 
 
 def correlation(subject: Subject) -> Check:
-    y, fitted = subject.experiment.inputs.y, subject.fit.regression.mean
+    y = subject.experiment.inputs.y
     if subject.errors.std() <= 10 * noise_floor(y):
         return Check(
             "correlation",
@@ -38,14 +39,16 @@ def correlation(subject: Subject) -> Check:
             "The model fits the pre-period perfectly, as real data never does. Check that the "
             "treated series is not constant, or computed from the controls.",
         )
-    value = np.corrcoef(y, fitted)[0, 1] if fitted.std() > noise_floor(y) else 0.0
+    # A flexible model's own fit would correlate even with noise, so the straight line is judged.
+    line = Classic().fit(subject.experiment.inputs).regression.mean
+    value = np.corrcoef(y, line)[0, 1] if line.std() > noise_floor(y) else 0.0
     # A model that allows for drift answers weak controls with a wide interval, not a wrong one.
-    least = 0.8 if subject.model.assumes_independence else 0.5
+    least = 0.8 if subject.model.assumes_independence else 0.3
     return Check.judge(
         "correlation",
         value,
         value < least,
-        f"Before the start, the prediction and the treated geos had a correlation of {value:.3f}.",
+        f"Before the start, the treated geos and the controls had a correlation of {value:.3f}.",
         "The controls say little about these geos: add controls that resemble them.",
     )
 
