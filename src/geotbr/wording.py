@@ -17,7 +17,8 @@ def rounded(value: float, width: float, *, sign: bool = False) -> str:
     # An interval of no width would otherwise ask for endless digits.
     precision = max(width if math.isfinite(width) else abs(value), abs(value) * 1e-6) or 1.0
     places = 1 - math.floor(math.log10(precision))
-    return f"{round(value, places) + 0.0:{'+' if sign else ''},.{max(places, 0)}f}"
+    shown = round(value, places) + 0.0
+    return f"{shown:{'+' if sign and shown else ''},.{max(places, 0)}f}"
 
 
 def percent(fraction: float) -> str:

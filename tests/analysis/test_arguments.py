@@ -79,6 +79,8 @@ def test_weeks_and_months(analyze, step, start, end, words):
         ({"cooldown": 3}, "needs `end=`"),
         ({"cooldown": 3, "end": "2025-05-03"}, "runs past the data"),
         ({"pre_start": "2025-04-20"}, "is after `start=`"),
+        ({"exclude_dates": "2024-03-01"}, "outside the data"),
+        ({"metric": ["sales"]}, "analyze_metrics"),
         ({"level": 90}, "below 1"),
         ({"seed": -1}, "whole number"),
         ({"model": "clasic"}, "Did you mean 'classic'"),
@@ -95,7 +97,7 @@ def test_a_mistake_is_named(panel, analyze, options, cause):
 
 
 def test_an_unknown_keyword_is_refused(panel, analyze):
-    with pytest.raises(TypeError, match="cool_down"):
+    with pytest.raises(InputError, match="Did you mean 'cooldown'"):
         analyze(panel, cool_down=3)
 
 
@@ -117,6 +119,51 @@ def test_a_counterfactual_near_zero_gives_no_lift(panel, analyze):
 def test_sales_that_stop_are_a_lift_of_minus_one(panel, analyze):
     lift = analyze(panel.assign(sales=panel["sales"].mask(panel["true_effect"] > 0, 0))).lift
     assert (lift.bounds, lift.probability_positive) == ((-1, -1, -1), 0)
+
+
+def test_a_standing_list_of_holidays_and_a_closed_last_sunday_are_taken(panel, analyze):
+    open_days = panel[panel["date"].dt.day_of_week < 6]
+    holidays = ["2024-12-25", "2025-01-01..2025-01-07", "2025-12-25"]
+    found = analyze(open_days, end="2025-05-04", exclude_dates=holidays)
+    assert found.effect == analyze(open_days, pre_start="2025-01-08").effect
+
+
+def test_with_two_labels_the_other_is_the_control(panel, analyze):
+    coded = panel.assign(group=(panel["group"] == "treatment").astype(int))
+    assert analyze(coded, treated=1).effect == analyze(panel).effect
+
+
+def test_weeks_dated_by_their_last_day(analyze):
+    data = geotbr.simulate(step="week", periods=4)
+    ending = data.assign(date=data["date"] + pd.Timedelta(days=6))
+    for start in ("2025-04-07", "2025-04-13"):
+        found = analyze(ending.rename(columns={"date": "Week ending"}), start=start)
+        assert found.effect == analyze(data).effect
+        assert "2025-04-07 to 2025-05-04" in str(found)
+
+
+def test_a_national_total_is_no_control(panel, analyze):
+    national = panel.groupby("date", as_index=False)["sales"].sum().assign(geo="US")
+    found = analyze(pd.concat([panel, national]), group=None, treated=treated_geos(panel))
+    wanted = analyze(panel)
+    assert found.effect.bounds == pytest.approx(wanted.effect.bounds)
+    assert found.treated_share == pytest.approx(wanted.treated_share)
+
+
+@pytest.mark.parametrize("model", ["adaptive", "classic"])
+@pytest.mark.parametrize(
+    ("earlier", "treated_later", "jitter"),
+    [(0.5, 1.5, 0), (0.5, 1.5, 0.02), (0.7, 0, 0), (1e-6, 0, 0), (0.01, 2, 0.1)],
+)
+def test_spend_follows_controls_whose_budget_changes_too(
+    panel, analyze, model, earlier, treated_later, jitter
+):
+    later, treated = panel["date"] >= "2025-04-07", panel["group"] == "treatment"
+    budget = panel["sales"].where(~later).groupby(panel["geo"]).transform("mean")
+    budget *= np.random.default_rng(0).normal(1, jitter, len(panel))
+    panel["spend"] = budget * np.select([~later, treated], [earlier, treated_later], 1)
+    change = analyze(panel, cost="spend", model=model).spend.change
+    assert change == pytest.approx((treated_later - 1) * budget[later & treated].sum(), rel=0.03)
 
 
 AWKWARD = {

@@ -43,6 +43,8 @@ FAULTS = {
     "A/A test": lambda d: scaled(d, treated(d) & (d["date"] >= "2025-03-10"), 1.1),
     "slope stability": steeper,
     "outlying dates": lambda d: scaled(d, treated(d) & (d["date"] == "2025-02-14"), 1.5),
+    "outlying test dates": lambda d: scaled(d, treated(d) & (d["date"] == "2025-05-04"), 0.5),
+    "new geos": lambda d: scaled(d, (d["geo"] == d["geo"][treated(d)].min()) & ~during(d), 0),
     "extrapolation": lambda d: scaled(d, during(d), 1.8),
     "spillover": lambda d: scaled(d, a_control(d) & during(d), 1.25),
 }

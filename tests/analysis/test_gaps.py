@@ -102,6 +102,16 @@ def test_a_lone_absent_date_in_the_test_stops(panel, run):
 def test_absent_spend_is_zero(panel, run):
     blank = panel.assign(spend=panel["spend"].where(panel["spend"] > 0))
     assert run(blank, cost="spend").iroas == run(panel, cost="spend").iroas
+    late = blank.assign(spend=blank["spend"].mask(blank["date"] == "2025-05-04"))
+    assert "No geo has it on 2025-05-04" in run(late, cost="spend").notes[0]
+    assert run(late, cost="spend", roll_up="week").spend.change == pytest.approx(
+        late["spend"].sum()
+    )
+
+
+def test_a_week_of_the_test_that_lacks_a_day_stops(panel, run):
+    with pytest.raises(InputError, match="a whole week of 'sales' for 2025-04-28"):
+        run(panel[panel["date"] != "2025-04-30"], roll_up="week")
 
 
 def test_an_empty_covariate_stops(panel, run):

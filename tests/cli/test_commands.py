@@ -72,7 +72,15 @@ def test_a_list_file_is_not_overwritten(command):
 @pytest.mark.parametrize("name", ["<b>net $ & gross $</b>", "[bold]sales[/bold]", "Sales, net"])
 def test_a_metric_shows_as_typed(command, panel, name):
     panel.rename(columns={"sales": name}).to_csv("sales.csv", index=False)
-    assert f"Effect on {name}" in command(*GROUPED, "--metric", name).out
+    assert (
+        f"Effect on {name}" in command(*(name if word == "sales" else word for word in GROUPED)).out
+    )
+
+
+def test_a_repeated_list_adds_up(command):
+    assert (
+        "3 treated geos" in command(*ANALYZE, "--treated", "geo_01,geo_02", "--treated=geo_03").out
+    )
 
 
 def test_a_geo_may_hold_a_comma(command, panel):

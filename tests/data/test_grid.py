@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from geotbr.data.reading import read_panel
+from geotbr.data.weeks import Weeks
 
 
 def test_absent_rows_stay_absent(clean, sales, brought, same):
@@ -57,7 +58,7 @@ def test_a_busy_shops_day_with_no_orders_is_absent():
 def test_only_whole_weeks_are_counted(clean, sales, brought, week_of, first, weeks):
     data = brought(clean.assign(price=np.repeat(np.arange(28), 4)))
     panel = read_panel(
-        data, ["sales", "price"], averaged=["price"], roll_up="week", week_of=week_of
+        data, ["sales", "price"], averaged=["price"], roll_up="week", weeks=Weeks(week_of)
     )
     days = np.arange(first, first + 7 * weeks).reshape(weeks, 7)
     assert (panel.step, list(panel.dates)) == ("week", list(clean["date"].unique()[days[:, 0]]))
@@ -67,11 +68,11 @@ def test_only_whole_weeks_are_counted(clean, sales, brought, week_of, first, wee
 
 
 def test_a_week_that_lacks_a_day(clean, sales):
-    def weekly(frame, **options):
-        return read_panel(frame, ["sales"], roll_up="week", **options)
+    def weekly(frame, missing=None):
+        return read_panel(frame, ["sales"], roll_up="week", weeks=Weeks(missing=missing))
 
     without_tuesday = clean[clean["date"] != "2022-03-15"]
-    assert list(weekly(without_tuesday).time) == [0, 2, 3]
+    assert np.isnan(weekly(without_tuesday).columns["sales"][1]).all()
     assert list(weekly(without_tuesday, missing="zero").time) == [0, 1, 2, 3]
     assert list(weekly(clean.iloc[4:], missing="zero").time) == [0, 1, 2]
     assert np.argwhere(np.isnan(weekly(clean.drop(4)).columns["sales"])).tolist() == [[0, 0]]

@@ -29,6 +29,15 @@ def test_a_cooldown_adds_to_the_effect_but_not_to_the_length(analyze, panel):
     assert (row["x"], row["delta_x"], row["delta_y"]) == (50, 700, result.effect.estimate / 2)
 
 
+def test_excluded_dates_shorten_the_test_and_closed_sundays_do_not(analyze, panel):
+    result = analyze(panel[panel["date"].dt.day_of_week < 6], cost="spend", end="2025-04-28")
+    assert result.days == 22
+    result = analyze(panel, cost=2100, exclude_dates="2025-04-14..2025-04-20")
+    assert result.to_mmm("pymc-marketing", channel="tv", period_days=7, x=0)["delta_x"][0] == 700
+    with pytest.raises(InputError, match="unbroken"):
+        result.to_mmm("robyn", channel="tv")
+
+
 def test_national_rows_scale_by_all_geos_even_those_left_out(analyze, pause):
     result = analyze(pause, cost="spend", exclude_geos="geo_01")
     local, national = (

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from numbers import Real
 from os import PathLike
 from typing import Any, Literal
 
@@ -12,7 +13,7 @@ import numpy as np
 from geotbr.analysis.call import Call
 from geotbr.analysis.completion import complete
 from geotbr.analysis.experiment import Experiment
-from geotbr.analysis.groups import Names, as_list, find_split, unused_note
+from geotbr.analysis.groups import Names, as_list, find_split
 from geotbr.analysis.plan import Plan, as_plan
 from geotbr.analysis.result import Result
 from geotbr.analysis.window import Dates, cut, excluded, find_window
@@ -20,6 +21,8 @@ from geotbr.data.gaps import MISSING_CHOICES, Missing
 from geotbr.data.names import fold
 from geotbr.data.panel import DateLike, Panel
 from geotbr.data.reading import ReadOptions, Source, read_panel
+from geotbr.data.totals import total_geo
+from geotbr.data.weeks import Weeks
 from geotbr.errors import InputError, check_choice, check_count, check_number
 from geotbr.models.protocol import Model
 from geotbr.models.registry import DEFAULT_MODEL, get_model
@@ -84,9 +87,7 @@ def analyze(
     Raises:
         InputError: For anything in the data or the options that the user can mend.
     """
-    call = Call.of(analyze, locals())
-    for keyword in reading.keys() - ReadOptions.__optional_keys__:
-        raise TypeError(f"analyze() got an unexpected keyword argument {keyword!r}")
+    call = Call.of(analyze, locals(), ReadOptions)
     plan = None if design is None else as_plan(design)
     if plan is not None:
         if group is not None or control is not None:
@@ -103,7 +104,7 @@ def analyze(
     given = {"group": group, "covariates": covariate_names, "start": start, "missing": missing}
     panel = read_for(data, [metric], [cost], given | reading)
     panel = replace(panel, columns={name: panel.columns[name] for name in columns})
-    window = find_window(panel, start, end, cooldown, pre_start)
+    window = find_window(panel, start, end, cooldown or 0, pre_start)
     plan_mismatches = None
     if plan is not None:
         treated, control = plan.present(panel, as_list(treated), as_list(exclude_geos))
@@ -111,15 +112,22 @@ def analyze(
         exclude_geos = None
     treated_geos, control_geos = find_split(panel, treated, control, exclude_geos)
 
+    volumes = np.nan_to_num(panel.columns[metric])
+    total = total_geo(volumes)
+    if total is not None and total in control_geos and len(control_geos) > 1:
+        control_geos, volumes[:, total] = control_geos[control_geos != total], 0
+        panel = panel.noting(f"{panel.geos[total]!r} is the sum of the other geos, so no control.")
     used = np.union1d(treated_geos, control_geos)
-    notes = (*panel.notes, *unused_note(panel, used))
-    in_use = replace(panel.select(slice(None), used), notes=notes)
+    in_use = panel.select(slice(None), used)
     usable, n_pre, n_test = cut(in_use, metric, window, excluded(panel, exclude_dates), missing)
     treated_at, control_at = used.searchsorted(treated_geos), used.searchsorted(control_geos)
     experiment = Experiment(usable, metric, treated_at, control_at, n_pre, n_test, covariate_names)
-    before = np.nansum(panel.columns[metric][np.isin(panel.dates, usable.dates[:n_pre])], axis=0)
+    experiment = complete(experiment, missing, chosen)
+    before = np.isin(panel.dates, experiment.panel.dates[: experiment.n_pre])
+    if reading.get("roll_up") == "week" and end is None and isinstance(cost, Real):
+        experiment = experiment.noting("The given cost must cover whole weeks only, as the effect.")
     return Result(
-        complete(experiment, missing, chosen),
+        experiment,
         chosen,
         level,
         seed,
@@ -127,7 +135,8 @@ def analyze(
         break_even=break_even,
         widening=plan.widening if plan else 1.0,
         plan_mismatches=plan_mismatches,
-        market_volume=float(before.sum() / max(n_pre, 1)),
+        market_volume=float(volumes.sum(axis=1)[before].mean()),
+        unused=tuple(np.delete(np.array(panel.geos, dtype=object), used)),
         call=call,
     )
 
@@ -140,20 +149,21 @@ def read_for(
 ) -> Panel:
     """Read at once every column that analyses with these arguments of `analyze` will need."""
     covariates = list(map(str, as_list(options.get("covariates"))))
-    columns = [*metrics, *(cost for cost in costs if isinstance(cost, str)), *covariates]
+    spend = [cost for cost in costs if isinstance(cost, str)]
     return read_panel(
         data,
-        list(dict.fromkeys(columns)),
+        list(dict.fromkeys([*metrics, *spend, *covariates])),
         group=options.get("group"),
         averaged=covariates,
-        week_of=options.get("start"),
-        missing=options.get("missing"),
+        weeks=Weeks(options.get("start"), options.get("missing"), spend),
         **{key: options[key] for key in ReadOptions.__optional_keys__ & options.keys()},
     )
 
 
 def _value_columns(metric: str, cost: object, covariates: tuple[str, ...]) -> list[str]:
     """The numeric columns that an analysis reads, the metric first."""
+    if not isinstance(metric, str):
+        raise InputError("`metric=` names one column. For several, use `analyze_metrics`.")
     columns = [metric, *([cost] if isinstance(cost, str) else []), *covariates]
     folded = list(map(fold, columns))
     for position, name in enumerate(folded):

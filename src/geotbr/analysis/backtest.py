@@ -131,7 +131,7 @@ def backtest(
         progress: Called with the runs done and the runs in all.
         **options: `pre_start`, `end`, `exclude_dates`, `missing`, and how to read the data.
     """
-    call = Call.of(backtest, locals())
+    call = Call.of(backtest, locals(), HistoryOptions)
     check_count("periods", periods, least=1, most=MAX_LATER_PERIODS)
     check_count("runs", runs, least=1, most=MAX_RUNS)
     check_count("seed", seed, least=0)

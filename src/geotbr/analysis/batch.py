@@ -41,6 +41,8 @@ def batch(
         `name`; the effect's `estimate`, `lower` and `upper`; the same for `lift_` and `iroas_`;
         the names of the `failed_checks`; and the `error` that stopped the job, or None.
     """
+    if isinstance(jobs, Mapping | pd.DataFrame | str):
+        raise InputError("`batch` takes a list of jobs, each a dict of `analyze`'s arguments.")
     work = list(jobs)
     with ExitStack() as stack:
         record = None if journal is None else stack.enter_context(Journal(journal))

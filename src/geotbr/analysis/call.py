@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from geotbr.errors import unknown
+
 FILE_ARGUMENTS = ("data", "history", "group", "design", "eligibility")
 _NOT_SETTINGS = ("executor", "progress")
 
@@ -35,12 +37,20 @@ class Call:
     """What the call may have read, which no output may replace."""
 
     @classmethod
-    def of(cls, function: Callable[..., object], given: Mapping[str, Any]) -> Call:
-        """Record a call from the `locals()` at the top of its function."""
+    def of(
+        cls, function: Callable[..., object], given: Mapping[str, Any], more: type | None = None
+    ) -> Call:
+        """Record a call from the `locals()` at the top of its function.
+
+        `more` is the `TypedDict` of the further keywords that it takes; any other is refused.
+        """
+        parameters = inspect.signature(function).parameters
         arguments: dict[str, Any] = {}
-        for name, parameter in inspect.signature(function).parameters.items():
+        for name, parameter in parameters.items():
             value = given[name]
             if parameter.kind is parameter.VAR_KEYWORD:
+                if more and (strange := value.keys() - more.__annotations__.keys()):
+                    raise unknown("argument", min(strange), [*parameters, *more.__annotations__])
                 arguments |= {key: item for key, item in value.items() if item is not None}
             elif name not in _NOT_SETTINGS and not _is_default(value, parameter.default):
                 arguments[name] = value

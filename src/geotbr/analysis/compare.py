@@ -14,7 +14,7 @@ import pandas as pd
 from geotbr.analysis.analyze import analyze, read_for
 from geotbr.analysis.call import Call
 from geotbr.analysis.estimate import Estimate
-from geotbr.analysis.groups import Names, as_list, find_control, members, treatment_labels
+from geotbr.analysis.groups import Names, as_list, find_control, members, other_labels
 from geotbr.analysis.outputs import Outputs
 from geotbr.analysis.plan import as_plan
 from geotbr.analysis.result import Result
@@ -49,6 +49,11 @@ class Comparison(Outputs):
     def differences(self) -> tuple[Difference, ...]:
         return tuple(self.difference(*pair) for pair in combinations(self.cells, 2))
 
+    @property
+    def unused(self) -> tuple[str, ...]:
+        """The geos of the data that are in no cell, and are no control."""
+        return tuple(sorted(set.intersection(*(set(cell.unused) for cell in self.cells.values()))))
+
     def difference(self, first: str, second: str) -> Difference:
         names = list(self.cells)
         first, second = (names[at] for at in match([first, second], names, "cell"))
@@ -78,6 +83,7 @@ def compare(
     call = Call.of(compare, locals())
     if "treated" in options:
         raise InputError("`compare` takes its treated geos from `cells=`, not `treated=`.")
+    cost = cost.to_dict() if isinstance(cost, pd.Series) else cost
     if not isinstance(cost, str | Mapping | None):
         raise InputError("One number cannot be every cell's cost: give `cost=` for each cell.")
     costs = list(cost.values()) if isinstance(cost, Mapping) else [cost]
@@ -116,7 +122,7 @@ def _cells(
     if cells is None:
         if not panel.labels:
             raise InputError("Say which geos form each cell, with `group=` or `cells=`.")
-        cells = treatment_labels(panel, find_control(panel, options.get("control"), np.array([])))
+        cells = other_labels(panel, find_control(panel, options.get("control"), np.array([])))
     named = cells if isinstance(cells, Mapping) else {name: name for name in as_list(cells)}
     treated = _counted({str(name): as_list(geos) for name, geos in named.items()})
     geos, uses = np.unique(

@@ -26,6 +26,8 @@ def complete(experiment: Experiment, missing: Missing | None, model: Model) -> E
     absent = np.isnan(experiment.values)
     for name, values in experiment.panel.columns.items():
         if name != experiment.metric and np.isnan(values).any():
+            if name not in experiment.covariates:
+                experiment = _noting_absent_spend(experiment, name)
             experiment = experiment.with_column(name, _side_column(experiment, name, missing))
     if not absent.any():
         return experiment
@@ -107,6 +109,19 @@ def _interpolated(experiment: Experiment, values: Floats) -> Floats:
     ):
         filled[rows, geos] = interpolate(values[rows, geos], time[rows])
     return filled
+
+
+def _noting_absent_spend(experiment: Experiment, name: str) -> Experiment:
+    """An absent row has its own note. A test date with no spend at all may be a late export."""
+    blank = np.isnan(experiment.panel.columns[name]) & ~np.isnan(experiment.values)
+    if not blank.any():
+        return experiment
+    note = f"Read {count(int(blank.sum()), 'absent value')} of {name!r} as zero."
+    test = slice(experiment.n_pre, experiment.n_pre + experiment.n_test)
+    if len(empty := experiment.panel.dates[test][np.flatnonzero(blank[test].all(axis=1))]):
+        dates = listing(list(empty.strftime("%Y-%m-%d")), most=3, quoted=False)
+        note += f" No geo has it on {dates}: if ads ran then, the iROAS is too high."
+    return experiment.noting(note)
 
 
 def _side_column(experiment: Experiment, name: str, missing: Missing | None) -> Floats:

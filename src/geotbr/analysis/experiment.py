@@ -89,7 +89,7 @@ class Experiment:
         return replace(self, panel=replace(self.panel, columns=columns))
 
     def noting(self, note: str) -> Experiment:
-        return replace(self, panel=replace(self.panel, notes=(*self.panel.notes, note)))
+        return replace(self, panel=self.panel.noting(note))
 
     def _stacked(self, series: dict[str, Floats]) -> Floats:
         return np.reshape(list(series.values()), (len(series), len(self.values))).T

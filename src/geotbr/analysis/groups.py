@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -44,9 +44,9 @@ def members(panel: Panel, names: Names | None) -> Ints:
     raise unknown("group label", wanted[found.index(None)], labels, panel.source)
 
 
-def treatment_labels(panel: Panel, control: Ints) -> list[str]:
-    """The labels that are neither the controls' nor a way of saying "takes no part"."""
-    taken = {panel.labels.get(panel.geos[geo]) for geo in control}
+def other_labels(panel: Panel, geos: Ints) -> list[str]:
+    """The labels that are neither those geos' nor a way of saying "takes no part"."""
+    taken = {panel.labels.get(panel.geos[geo]) for geo in geos}
     others = set(panel.labels.values()) - taken
     return sorted(label for label in others if fold(label) not in _BYSTANDERS)
 
@@ -58,6 +58,9 @@ def find_control(panel: Panel, control: Names | None, treated: Ints) -> Ints:
         return np.setdiff1d(np.arange(len(panel.geos)), treated)
     labels = sorted(set(panel.labels.values()))
     if CONTROL not in map(fold, labels):
+        others = set(other_labels(panel, treated))
+        if len(treated) and len(others) == 1:
+            return members(panel, others)
         raise InputError(
             f"No group is labelled 'control'; the labels are {listing(labels)}. "
             "Say which is the control with `control=`."
@@ -73,7 +76,7 @@ def find_split(
         treated_geos = _other_of_two(panel, control)
     control_geos = find_control(panel, control, treated_geos)
     if treated is None and panel.labels:
-        treated_geos = members(panel, _only_label(treatment_labels(panel, control_geos)))
+        treated_geos = members(panel, _only_label(other_labels(panel, control_geos)))
 
     left_out = panel.find_geos(as_list(exclude_geos))
     treated_geos = np.setdiff1d(treated_geos, left_out)
@@ -87,11 +90,10 @@ def find_split(
     return treated_geos, control_geos
 
 
-def unused_note(panel: Panel, *used: Ints) -> list[str]:
-    unused = [panel.geos[geo] for geo in np.setdiff1d(np.arange(len(panel.geos)), np.hstack(used))]
-    if not unused:
-        return []
-    return [f"Not in either group: {count(len(unused), 'geo')} ({listing(unused, most=3)})."]
+def unused_note(geos: Sequence[str]) -> tuple[str, ...]:
+    if not geos:
+        return ()
+    return (f"Took no part: {count(len(geos), 'geo')} ({listing(geos, most=3)}).",)
 
 
 def _other_of_two(panel: Panel, control: Names | None) -> Ints:

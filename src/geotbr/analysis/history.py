@@ -12,6 +12,8 @@ from geotbr.analysis.window import Dates, Window, cut, excluded, first_position,
 from geotbr.data.gaps import MISSING_CHOICES, Missing, absent_values_error, interpolate
 from geotbr.data.panel import DateLike, Panel
 from geotbr.data.reading import ReadOptions, Source, read_panel
+from geotbr.data.totals import total_geo
+from geotbr.data.weeks import Weeks
 from geotbr.errors import InputError, check_choice, listing
 from geotbr.wording import count
 
@@ -41,7 +43,7 @@ def read_history(
     exclude_dates, missing = options.pop("exclude_dates", None), options.pop("missing", None)
     if missing is not None:
         check_choice("missing", missing, MISSING_CHOICES)
-    panel = read_panel(history, [metric], group=group, missing=missing, **options)  # type: ignore[misc]
+    panel = read_panel(history, [metric], group=group, weeks=Weeks(missing=missing), **options)  # type: ignore[misc]
     stop = len(panel.calendar()) if end is None else locate(panel, end, "end") + 1
     window = Window(first_position(panel, pre_start), stop, stop, stop)
     panel, n_dates, _ = cut(panel, metric, window, excluded(panel, exclude_dates), missing)
@@ -54,9 +56,12 @@ def read_history(
     useless = ~left_out & (absent.any(axis=0) if missing == "drop-geos" else absent.all(axis=0))
     if useless.any():
         names = listing(np.array(panel.geos)[useless].tolist(), most=3)
-        panel = _noting(panel, f"Left out {count(useless.sum(), 'geo')} ({names}): values absent.")
+        panel = panel.noting(f"Left out {count(useless.sum(), 'geo')} ({names}): values absent.")
     left_out |= useless
     values = np.where(absent & left_out, 0, panel.columns[metric])
+    if (total := total_geo(values)) is not None:
+        left_out[total], values[:, total] = True, 0
+        panel = panel.noting(f"Left out {panel.geos[total]!r}: it is the sum of the other geos.")
     whole = _without_gaps(replace(panel, columns={metric: values}), metric, missing)
     return whole, np.array(panel.geos)[left_out].tolist()
 
@@ -71,17 +76,13 @@ def _without_gaps(panel: Panel, metric: str, missing: Missing | None) -> Panel:
         if not rows.any():
             raise InputError("Every date has an absent value, so dropping them leaves none.")
         note = f"Dropped {count((~rows).sum(), panel.step)} with absent values."
-        return _noting(panel.select(rows, slice(None)), note)
+        return panel.select(rows, slice(None)).noting(note)
     filled, how_many = interpolate(values, panel.time), count(absent.sum(), "absent value")
     if missing == "interpolate":
-        return _noting(replace(panel, columns={metric: filled}), f"Interpolated {how_many}.")
+        return replace(panel, columns={metric: filled}).noting(f"Interpolated {how_many}.")
     share = (np.abs(filled * absent).sum(axis=1) / (np.abs(filled).sum(axis=1) + 1e-300)).max()
     if missing is None and share >= NEGLIGIBLE_SHARE:
         stake = f"Reading that as zero would lose about {share:.1%} of a {panel.step}'s total."
         raise absent_values_error(panel, metric, filled, stake)
     zeroed = replace(panel, columns={metric: np.nan_to_num(values)})
-    return _noting(zeroed, f"Read {how_many} as zero.")
-
-
-def _noting(panel: Panel, note: str) -> Panel:
-    return replace(panel, notes=(*panel.notes, note))
+    return zeroed.noting(f"Read {how_many} as zero.")

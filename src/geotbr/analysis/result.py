@@ -15,9 +15,10 @@ from geotbr.analysis.checks import OF_INDEPENDENCE, Check, Subject, of_plan, of_
 from geotbr.analysis.estimate import Estimate, Quotient, surely_positive
 from geotbr.analysis.experiment import Experiment
 from geotbr.analysis.folds import Folds, cyclic
+from geotbr.analysis.groups import unused_note
 from geotbr.analysis.outputs import Outputs
 from geotbr.analysis.spend import Spend, measure_spend, return_on
-from geotbr.analysis.window import locate
+from geotbr.analysis.window import days_covered, locate
 from geotbr.arrays import Floats
 from geotbr.data.panel import DateLike, Step
 from geotbr.models.distributions import Distribution, Paths, interval
@@ -40,6 +41,8 @@ class Result(Outputs):
     plan_mismatches: tuple[str, ...] | None = None
     market_volume: float = 0.0
     """The metric per pre-period over all geos in the data, those left out included."""
+    unused: tuple[str, ...] = ()
+    """The geos of the data that are in neither group."""
     call: Call | None = None
 
     def __post_init__(self) -> None:
@@ -80,11 +83,16 @@ class Result(Outputs):
     @property
     def first_day(self) -> pd.Timestamp:
         """The test's first calendar day; `start` is that period's date in the data."""
-        return self.start.replace(day=1) if self.step == "month" else self.start
+        return self.experiment.panel.period_start(self.start)
 
     @property
     def last_day(self) -> pd.Timestamp:
         return self.experiment.panel.period_end(self.end)
+
+    @property
+    def days(self) -> int:
+        """The calendar days that the test's totals cover: regular closures count, gaps do not."""
+        return days_covered(self.experiment.panel, self.start, self.end)
 
     @property
     def periods(self) -> int:
@@ -192,11 +200,14 @@ class Result(Outputs):
     @property
     def notes(self) -> tuple[str, ...]:
         """What was done to the data, and why a figure is withheld."""
-        notes = list(self.experiment.panel.notes)
+        notes = [*self.experiment.panel.notes, *unused_note(self.unused)]
+        notes += self.spend.notes if self.spend else ()
         if self.lift is None:
             notes.append("No percentage lift: the counterfactual total is near or below zero.")
         if self.spend is not None and self.iroas is None:
             notes.append("No iROAS: the change in spend may be zero.")
+        if self.iroas and self.iroas.upper < 0 and not isinstance(self.cost, str):
+            notes.append("The iROAS is negative. If ads were paused, `cost=` should be negative.")
         if self.widening != 1:
             notes.append(
                 f"Intervals are {self.widening:.2f} times the model's own, as the plan asks: a "

@@ -9,9 +9,17 @@ import numpy as np
 from geotbr.analysis.estimate import Estimate, surely_positive
 from geotbr.analysis.experiment import Experiment
 from geotbr.models.distributions import Distribution, Sample
-from geotbr.models.protocol import Model
+from geotbr.models.protocol import Inputs, Model, noise_floor
 
 RATIO_DRAWS = 40_000
+# Earlier spend below this share of the controls' later spend is a trial or a stray row, not a base.
+_NEGLIGIBLE = 0.05
+_LEAST_EXPLAINED = 0.5
+_RAN_ON = "Spend went on in the cooldown, where it is not counted: check `end=`."
+_IN_STEP = (
+    "The controls' spend changed as it never had before the start. The treated geos' is taken to "
+    "have followed in proportion."
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +32,7 @@ class Spend:
     """What would have been spent; unknown when the change was given as a number."""
     distribution: Distribution | None = None
     """Of the change, where it had to be estimated."""
+    notes: tuple[str, ...] = ()
 
     def may_be_zero(self, level: float) -> bool:
         if self.distribution is None:
@@ -34,20 +43,36 @@ class Spend:
 def measure_spend(experiment: Experiment, cost: str | float, model: Model, seed: int) -> Spend:
     if not isinstance(cost, str):
         return Spend(float(cost), None)
-    spend, start = experiment.panel.columns[cost], experiment.n_pre
-    test = slice(start, start + experiment.n_test)
-    spent = float(spend[test, experiment.treated].sum())
-    if not spend[:start].any():
-        # With no earlier spend to fit, the treated geos would have spent in proportion to size.
-        in_controls = float(spend[test, experiment.control].sum())
-        before = experiment.inputs
-        usual = in_controls and in_controls * float(before.y.sum() / before.x[:start].sum())
-        return Spend(spent - usual, usual)
+    start, stop = experiment.n_pre, experiment.n_pre + experiment.n_test
+    of_spend = replace(experiment, metric=cost, covariates=())
+    treated, inputs = of_spend.observed, of_spend.inputs.until(stop)
+    spent, before, during = float(treated[start:stop].sum()), inputs.x[:start], inputs.x[start:]
 
-    inputs = replace(experiment, metric=cost, covariates=()).inputs.until(test.stop)
+    # What would have been spent, were spend in proportion to the groups' size.
+    sizes = experiment.inputs
+    by_size = float(during.sum() * sizes.y.sum() / (sizes.x[:start].sum() or np.inf))
+    earlier = np.abs(inputs.y).mean() + np.abs(before).mean()
+    if earlier <= _NEGLIGIBLE * abs(during.mean()):
+        ran_on = treated[stop:].sum() > _NEGLIGIBLE * spent > 0 and not during.any()
+        return Spend(spent - by_size, by_size, notes=(_RAN_ON,) if ran_on else ())
+
     counterfactual = model.fit(inputs, seed + 1).counterfactual.total()
     usual = float(counterfactual.quantile(0.5))
-    return Spend(spent - usual, usual, counterfactual.affine(spent, -1))
+    if beyond := _is_beyond_the_fit(inputs):
+        in_step = float(during.sum() * inputs.y.sum() / before.sum())
+        counterfactual, usual = counterfactual.affine(in_step - usual, 1), in_step
+    return Spend(spent - usual, usual, counterfactual.affine(spent, -1), (_IN_STEP,) * beyond)
+
+
+def _is_beyond_the_fit(spend: Inputs) -> bool:
+    """Whether the controls' spend left its range, when the past shows no slope to follow it by."""
+    before, during = spend.x[: spend.n_pre], spend.x[spend.n_pre :].mean()
+    reach = np.ptp(before) + noise_floor(before)
+    if before.sum() <= 0 or before.min() - reach <= during <= before.max() + reach:
+        return False
+    (y_variance, covariance), (_, x_variance) = np.cov(spend.y, before)
+    flat = np.ptp(before) <= noise_floor(before)
+    return bool(flat or covariance**2 <= _LEAST_EXPLAINED * x_variance * y_variance)
 
 
 def return_on(spend: Spend, effect: Distribution, level: float, seed: int) -> Estimate:

@@ -68,10 +68,16 @@ def first_position(panel: Panel, pre_start: DateLike | None) -> int:
 def locate(panel: Panel, value: DateLike, option: str) -> int:
     """The period that `value` names, by its date in the data or by its first or last day."""
     day = panel.parse_date(value, option)
-    position = _containing(panel, day, option)
-    calendar = panel.calendar()
+    position, calendar = _containing(panel, day), panel.calendar()
+    if option == "end" and panel.step == "day" and position >= len(calendar):
+        # The campaign may end on a weekday that the data never has, such as a closed Sunday.
+        beyond = pd.date_range(calendar[-1], periods=min(position - len(calendar) + 2, 9))[1:]
+        if not beyond.day_of_week.isin(panel.dates.day_of_week).any():
+            return len(calendar) - 1
+    if not 0 <= position < len(calendar):
+        raise _outside(panel, day.date(), option)
     dated = calendar[position]
-    edge = panel.period_end(dated) if option == "end" else _first_days(panel)[position]
+    edge = panel.period_end(dated) if option == "end" else panel.period_start(dated)
     if day not in (dated, edge):
         nearest = " or ".join(calendar[position : position + 2].strftime("%Y-%m-%d"))
         raise InputError(
@@ -84,11 +90,14 @@ def locate(panel: Panel, value: DateLike, option: str) -> int:
 def excluded(panel: Panel, dates: Dates | None) -> Mask:
     """The periods of the calendar that hold any of the dates, or ranges written `first..last`."""
     mask = np.zeros(len(panel.calendar()), dtype=bool)
-    for item in as_list(dates):
+    items = as_list(dates)
+    for item in items:
         ends = item.split("..") if isinstance(item, str) else [item]
-        days = [panel.parse_date(end, "exclude_dates") for end in ends]
-        positions = [_containing(panel, day, "exclude_dates") for day in days]
-        mask[min(positions) : max(positions) + 1] = True
+        positions = [_containing(panel, panel.parse_date(end, "exclude_dates")) for end in ends]
+        mask[max(min(positions), 0) : max(max(positions) + 1, 0)] = True
+    # A standing list of holidays reaches beyond any one file, but one that misses it is a slip.
+    if items and not mask.any():
+        raise _outside(panel, listing(items, most=3, quoted=False), "exclude_dates")
     return mask
 
 
@@ -109,9 +118,9 @@ def cut(
         lone[~has_data] &= ~recurring(calendar[~has_data], calendar, panel.step == "day")
     if lone.any() and missing in (None, "drop-geos"):
         raise InputError(
-            f"No geo has {metric!r} on {_listed(calendar[lone])} in {panel.source}, after the "
-            "start, so the effect there would be lost. Mend the data, leave that out with "
-            '`exclude_dates=`, or choose `missing="interpolate"`.'
+            f"No geo has a whole {panel.step} of {metric!r} for {_listed(calendar[lone])} in "
+            f"{panel.source}, after the start, so the effect there would be lost. Mend the data, "
+            'leave that out with `exclude_dates=`, or choose `missing="interpolate"`.'
         )
     kept = wanted & (has_data | (lone & (missing != "drop-dates")))
 
@@ -133,19 +142,29 @@ def cut(
     return usable, int(kept[: window.start].sum()), int(kept[window.start : window.test_stop].sum())
 
 
-def _first_days(panel: Panel) -> pd.DatetimeIndex:
+def days_covered(panel: Panel, start: pd.Timestamp, end: pd.Timestamp) -> int:
+    """The days in the periods from `start` to `end` that have data or are regular closures."""
     calendar = panel.calendar()
-    return calendar.to_period("M").to_timestamp() if panel.step == "month" else calendar
+    counted = calendar.isin(panel.dates)
+    counted[~counted] = recurring(calendar[~counted], calendar, panel.step == "day")
+    periods = calendar[counted & (start <= calendar) & (calendar <= end)]
+    return sum((panel.period_end(each) - panel.period_start(each)).days + 1 for each in periods)
 
 
-def _containing(panel: Panel, day: pd.Timestamp, option: str) -> int:
-    first_days = _first_days(panel)
-    if not first_days[0] <= day <= panel.period_end(panel.dates[-1]):
-        raise InputError(
-            f"`{option}=` ({day:%Y-%m-%d}) is outside {panel.source}, which runs from "
-            f"{panel.dates[0]:%Y-%m-%d} to {panel.dates[-1]:%Y-%m-%d}."
-        )
-    return int(first_days.searchsorted(day, side="right")) - 1
+def _containing(panel: Panel, day: pd.Timestamp) -> int:
+    """The position of the period that holds the day, which may lie beyond the calendar."""
+    first = panel.period_start(panel.dates[0])
+    if panel.step == "month":
+        return 12 * (day.year - first.year) + day.month - first.month
+    return (day - first).days // (7 if panel.step == "week" else 1)
+
+
+def _outside(panel: Panel, value: object, option: str) -> InputError:
+    return InputError(
+        f"`{option}=` ({value}) is outside {panel.source}, which runs from "
+        f"{panel.period_start(panel.dates[0]):%Y-%m-%d} to "
+        f"{panel.period_end(panel.dates[-1]):%Y-%m-%d}."
+    )
 
 
 def _listed(dates: pd.DatetimeIndex) -> str:

@@ -7,7 +7,18 @@ import typer
 
 import geotbr
 from geotbr.cli import options as shared
-from geotbr.cli.options import File, Metric, Periods, day, names, number, text, whole, with_options
+from geotbr.cli.options import (
+    File,
+    Many,
+    Metric,
+    Periods,
+    day,
+    names,
+    number,
+    text,
+    whole,
+    with_options,
+)
 from geotbr.cli.terminal import cluster, presenter, progress_bar
 from geotbr.errors import InputError
 
@@ -19,7 +30,9 @@ EXPERIMENT = (shared.Groups, shared.Campaign, shared.Precision, shared.Omissions
 @with_options(shared.Treated, shared.Cost, *EXPERIMENT, shared.Showing)
 def analyze(
     file: File,
-    metric: Annotated[Any, shared.columns("The column that the campaign should move, or several.")],
+    metric: Annotated[
+        list[str], shared.columns("The column that the campaign should move, or several.")
+    ],
     start: Start,
     **options: Any,
 ) -> None:
@@ -42,7 +55,7 @@ def compare(
     file: File,
     metric: Metric,
     start: Start,
-    cells: Annotated[Any, names("Labels to compare. [default: all but the control's]")] = None,
+    cells: Annotated[Many, names("Labels to compare. [default: all but the control's]")] = None,
     cost: Annotated[
         list[str] | None,
         typer.Option(
@@ -78,7 +91,7 @@ def _costs(given: list[str]) -> str | float | dict[str, str | float] | None:
 class _Backtest:
     pre_periods: Annotated[int | None, whole("The length of each mock pre-period.")]
     treated_share: Annotated[Any, number("The geos that a random split treats. [default: 30%]")]
-    models: Annotated[Any, names("The models to try. [default: adaptive,classic]")]
+    models: Annotated[Many, names("The models to try. [default: adaptive,classic]")]
     lift: Annotated[Any, number("The lift at which to measure power. [default: 5%]")]
     runs: Annotated[int | None, whole("How many mock experiments. [default: 200]")]
     end: Annotated[str | None, day("The last date to use, if a campaign follows it.")]

@@ -7,7 +7,7 @@ import typer
 
 import geotbr
 from geotbr.cli import options as shared
-from geotbr.cli.options import day, names, number, output, text, whole, with_options
+from geotbr.cli.options import Many, day, names, number, output, text, whole, with_options
 from geotbr.cli.terminal import as_flags, emit, presenter, protect_inputs
 from geotbr.data.typed import parse_number
 from geotbr.errors import InputError
@@ -33,7 +33,7 @@ class _Simulation:
 @with_options(_Simulation)
 def simulate(
     out: Annotated[Path | None, output("The CSV to write. [default: standard output]")] = None,
-    lift: Annotated[Any, names("The true lift, or CELL=LIFT for each cell. [default: 5%]")] = None,
+    lift: Annotated[Many, names("The true lift, or CELL=LIFT for each cell. [default: 5%]")] = None,
     **options: Any,
 ) -> None:
     """Write a panel whose true effect is known.
@@ -61,7 +61,7 @@ def _lifts(items: list[str]) -> float | dict[str, float]:
 @with_options(shared.Reading)
 def check(
     file: shared.File,
-    metric: Annotated[Any, shared.columns("Columns to check. [default: all with numbers]")] = None,
+    metric: Annotated[Many, shared.columns("Columns to check. [default: all with numbers]")] = None,
     group: Annotated[str | None, text("A column, or a table, of labels.", "COLUMN|FILE")] = None,
     json: Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")] = False,
     **options: Any,

@@ -9,7 +9,7 @@ import typer
 import geotbr
 from geotbr.cli import options as shared
 from geotbr.cli.analysis import EXPERIMENT, Scheduler
-from geotbr.cli.options import column, day, names, number, output, text, with_options
+from geotbr.cli.options import Many, column, day, names, number, output, text, with_options
 from geotbr.cli.terminal import as_flags, cluster, emit, progress_bar, protect_inputs
 from geotbr.errors import InputError, listing
 from geotbr.output.files import as_csv, check_target
@@ -23,7 +23,7 @@ class _MixModel:
     period_days: Annotated[Any, number("For pymc-marketing: the days in a mix-model period.")]
     x: Annotated[Any, number("For pymc-marketing: the treated geos' usual spend a period.")]
     national: Annotated[bool | None, typer.Option("--national", help="Scale up to all geos.")]
-    dims: Annotated[Any, names("Further columns, as NAME=VALUE.")]
+    dims: Annotated[Many, names("Further columns, as NAME=VALUE.")]
     kpi_type: Annotated[str | None, text("For meridian.", "revenue|non-revenue")]
     scope: Annotated[str | None, text("For robyn. [default: immediate]", "immediate|total")]
 

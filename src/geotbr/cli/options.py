@@ -13,12 +13,15 @@ from geotbr.data import typed
 from geotbr.errors import InputError
 
 Command: TypeAlias = Callable[..., None]
+Many: TypeAlias = list[str] | None
 
 
 def _parsed(parse: Callable[[str, str], object], metavar: str) -> Callable[..., Any]:
     """A maker of options that are read by parse(text, option name)."""
 
-    def read(parameter: typer.CallbackParam, value: str | None) -> object:
+    def read(parameter: typer.CallbackParam, value: Any) -> Any:
+        if isinstance(value, list | tuple):  # A list's option may be repeated, and adds up.
+            return [item for each in value for item in read(parameter, each)] or None
         return None if value is None else parse(value, str(parameter.name))
 
     def option(help: str, metavar: str = metavar) -> Any:
@@ -81,8 +84,8 @@ class Reading:
 
 class Omissions:
     pre_start: Annotated[str | None, day("The first date to use.")]
-    exclude_dates: Annotated[Any, days("Dates, or ranges as first..last, to leave out.")]
-    exclude_geos: Annotated[Any, names("Geos to leave out.")]
+    exclude_dates: Annotated[Many, days("Dates, or ranges as first..last, to leave out.")]
+    exclude_geos: Annotated[Many, names("Geos to leave out.")]
     missing: Annotated[
         str | None, text("For absent values: zero, interpolate, drop-dates or drop-geos.", "HOW")
     ]
@@ -90,11 +93,11 @@ class Omissions:
 
 class Groups:
     group: Annotated[str | None, text("A column, or a table, of each geo's label.", "COLUMN|FILE")]
-    control: Annotated[Any, names("Control geos or labels. [default: 'control', or all others]")]
+    control: Annotated[Many, names("Control geos or labels. [default: 'control', or all others]")]
 
 
 class Treated:
-    treated: Annotated[Any, names("Treated geos or labels: a,b,c or @file.")]
+    treated: Annotated[Many, names("Treated geos or labels: a,b,c or @file.")]
 
 
 class Precision:
@@ -106,7 +109,7 @@ class Campaign:
     end: Annotated[str | None, day("The campaign's last date. [default: the data's]")]
     cooldown: Annotated[int | None, whole("Periods after --end that still count.")]
     design: Annotated[str | None, text("A saved plan, in place of the groups.", "FILE")]
-    covariates: Annotated[Any, columns("Columns that the campaign cannot move, such as price.")]
+    covariates: Annotated[Many, columns("Columns that the campaign cannot move, such as price.")]
     model: Annotated[
         str | None, text("adaptive (default), classic, student-t or time-varying.", "NAME")
     ]

@@ -9,7 +9,7 @@ import typer
 
 import geotbr
 from geotbr.cli import options as shared
-from geotbr.cli.options import File, Metric, Periods, day, names, number, output, text, whole
+from geotbr.cli.options import File, Many, Metric, Periods, day, names, number, output, text, whole
 from geotbr.cli.terminal import mention, presenter, progress_bar, protect_inputs
 from geotbr.data import typed
 from geotbr.data.text import decode, read_bytes
@@ -25,13 +25,13 @@ class _Constraints:
     ]
     n_treated: Annotated[str | None, text("How many geos to treat: 5, or 3..8.", "RANGE")]
     n_control: Annotated[str | None, text("How many geos are controls.", "RANGE")]
-    cells: Annotated[Any, names("How many cells share the control, or their names.")]
-    treated: Annotated[Any, names("The treated geos, to choose only their controls.")]
-    must_treat: Annotated[Any, names("Geos that must be treated.")]
-    must_control: Annotated[Any, names("Geos that must be controls.")]
-    must_include: Annotated[Any, names("Geos that must be one or the other.")]
-    never_treat: Annotated[Any, names("Geos that may not be treated.")]
-    never_control: Annotated[Any, names("Geos that may not be controls.")]
+    cells: Annotated[Many, names("How many cells share the control, or their names.")]
+    treated: Annotated[Many, names("The treated geos, to choose only their controls.")]
+    must_treat: Annotated[Many, names("Geos that must be treated.")]
+    must_control: Annotated[Many, names("Geos that must be controls.")]
+    must_include: Annotated[Many, names("Geos that must be one or the other.")]
+    never_treat: Annotated[Many, names("Geos that may not be treated.")]
+    never_control: Annotated[Many, names("Geos that may not be controls.")]
     eligibility: Annotated[str | None, text("A table of geo, control, treatment, exclude.", "FILE")]
     clusters: Annotated[list[str] | None, _repeated("Geos that take the same role.")]
     neighbours: Annotated[list[str] | None, _repeated("A geo, then those that it borders.")]

@@ -1,4 +1,4 @@
-"""From rows to a grid of dates by geos: repeated rows, and rolling orders up to days and weeks."""
+"""From rows to a grid of dates by geos: repeated rows, and rolling orders up to days."""
 
 from __future__ import annotations
 
@@ -9,11 +9,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from geotbr.arrays import Floats, Ints
-from geotbr.data.gaps import Missing, interpolate
 from geotbr.data.log import Log, and_more, opening
-from geotbr.data.panel import DateLike, Panel, as_dates
+from geotbr.data.panel import Panel
 from geotbr.data.records import Records
-from geotbr.errors import InputError, listing
 from geotbr.wording import count
 
 Duplicates: TypeAlias = Literal["sum", "drop"]
@@ -21,7 +19,6 @@ RollUp: TypeAlias = Literal["day", "week"]
 
 # With this many orders on a usual day, a day with none is a hole in the export.
 _BUSY_DAY = 10
-_A_MONDAY = np.datetime64("1970-01-05")
 
 
 def to_grids(
@@ -65,64 +62,10 @@ def with_quiet_days(panel: Panel, orders: int, averaged: Collection[str]) -> Pan
     if orders >= _BUSY_DAY * len(panel.dates) or len(calendar) == len(panel.dates):
         return panel
     columns = {
-        name: _spread(values, panel.time, len(calendar), np.nan if name in averaged else 0)
+        name: spread(values, panel.time, len(calendar), np.nan if name in averaged else 0)
         for name, values in panel.columns.items()
     }
     return replace(panel, dates=calendar, time=np.arange(len(calendar)), columns=columns)
-
-
-def to_weeks(
-    panel: Panel,
-    week_of: DateLike | None,
-    averaged: Collection[str],
-    missing: Missing | None,
-    log: Log,
-) -> Panel:
-    """Whole weeks that begin on `week_of`'s weekday, or else on Mondays.
-
-    A geo's week that lacks a day is absent, unless `missing` says how to fill that day.
-    """
-    if panel.step == "month":
-        raise InputError(f'`roll_up="week"` needs daily data, and {panel.source} is monthly.')
-    if panel.step == "week":
-        return panel
-    days = panel.dates.to_numpy().astype("datetime64[D]")
-    anchor = (
-        _A_MONDAY if week_of is None else np.datetime64(panel.parse_date(week_of, "start"), "D")
-    )
-    first = days[0] - (days[0] - anchor).astype(np.int64) % 7
-    position = (days - first).astype(np.int64)
-    present = _spread(np.ones(len(days)), position, (position[-1] // 7 + 1) * 7, 0).reshape(-1, 7)
-    # A weekday that the data never has, such as a closed Sunday, makes no week partial.
-    is_open = np.asarray(present.any(axis=0))
-    whole = np.asarray(present[:, is_open].all(axis=1))
-    if missing == "zero":
-        weekdays = np.flatnonzero(is_open)
-        starts = 7 * np.arange(len(whole))
-        whole = (starts + weekdays[0] >= position[0]) & (starts + weekdays[-1] <= position[-1])
-    if whole.sum() < 2:
-        raise InputError(f"{opening(panel.source)} has too few whole weeks to roll up.")
-
-    columns = {}
-    for name, values in panel.columns.items():
-        filled = interpolate(values, panel.time) if missing == "interpolate" else values
-        daily = _spread(filled, position, present.size, np.nan).reshape(len(whole), 7, -1)
-        daily = daily[whole][:, is_open]
-        if name in averaged:
-            columns[name] = _ratio(np.nansum(daily, axis=1), (~np.isnan(daily)).sum(axis=1))
-        else:
-            columns[name] = np.nansum(daily, axis=1) if missing == "zero" else daily.sum(axis=1)
-    weeks = first + 7 * np.arange(len(whole))
-    log.note(f"Summed days to weeks that begin on {first.item():%A}s.")
-    if missing in ("zero", "interpolate"):
-        log.note(f'Any absent days were first filled as `missing="{missing}"` asks.')
-    if not whole.all():
-        partial = weeks[~whole]
-        log.note(f"Left out {count(len(partial), 'partial week')}, from {listing(list(partial))}.")
-    time = np.flatnonzero(whole)
-    return replace(
-        panel, step="week", dates=as_dates(weeks[whole]), time=time - time[0], columns=columns
-    )
 
 
 def _combined(name: str, values: Floats, cells: Ints, size: int, mean: bool, log: Log) -> Floats:
@@ -130,7 +73,7 @@ def _combined(name: str, values: Floats, cells: Ints, size: int, mean: bool, log
     total = np.asarray(np.bincount(cells[known], values[known], size), dtype=np.float64)
     rows = np.bincount(cells[known], minlength=size)
     if mean:
-        return _ratio(total, rows)
+        return mean_of(total, rows)
     if empty := np.count_nonzero(rows[cells[~known]]):
         log.note(f"{count(int(empty), 'empty cell')} of {name!r} added nothing to the sums.")
     return np.where(rows > 0, total, np.nan)
@@ -171,11 +114,11 @@ def _judge_repeats(
         )
 
 
-def _spread(values: Floats, rows: Ints, length: int, fill: float) -> Floats:
-    spread = np.full((length, *values.shape[1:]), fill, dtype=np.float64)
-    spread[rows] = values
-    return spread
+def spread(values: Floats, rows: Ints, length: int, fill: float) -> Floats:
+    spaced = np.full((length, *values.shape[1:]), fill, dtype=np.float64)
+    spaced[rows] = values
+    return spaced
 
 
-def _ratio(total: Floats, number: Ints) -> Floats:
+def mean_of(total: Floats, number: Ints) -> Floats:
     return np.where(number > 0, total / np.maximum(number, 1), np.nan)

@@ -16,6 +16,8 @@ from geotbr.data.layout import Shape
 from geotbr.data.log import Log, and_more
 from geotbr.data.panel import Panel, Step
 from geotbr.data.reading import ReadOptions, Source, check_options, read
+from geotbr.data.totals import total_geo
+from geotbr.data.weeks import Weeks
 from geotbr.errors import listing
 from geotbr.wording import count
 
@@ -90,7 +92,7 @@ def inspect(
     """
     check_options(options)
     log = Log(strict=False)
-    panel, table, layout, rows, repeats = read(data, columns, group, (), None, None, options, log)
+    panel, table, layout, rows, repeats = read(data, columns, group, (), Weeks(), options, log)
     quantities = tuple(_describe(panel, name) for name in panel.columns)
     return Inspection(
         source=panel.source,
@@ -166,6 +168,8 @@ def _on_panel(panel: Panel) -> list[str]:
         )
     if panel.labels and (unlabelled := [geo for geo in panel.geos if geo not in panel.labels]):
         advice.append(f"No group is given for {listing(unlabelled)}.")
+    if (total := total_geo(next(iter(panel.columns.values())))) is not None:
+        advice.append(f"{panel.geos[total]!r} is the sum of the other geos, so it is no control.")
     if len(panel.geos) < 2:
         advice.append("There is one geo, and an experiment needs a treated one and a control.")
     return advice

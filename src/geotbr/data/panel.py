@@ -40,6 +40,8 @@ class Panel:
     """How the data writes dates such as 01/02/2022, if it does."""
     day_of_month: int = 1
     """The day on which monthly data is dated; 31 is each month's last."""
+    day_of_week: int = 0
+    """The day of its own week on which weekly data is dated; 6 is the last."""
 
     @property
     def cycle(self) -> int:
@@ -56,6 +58,9 @@ class Panel:
             columns={name: values[rows][:, geos] for name, values in self.columns.items()},
             labels={geo: self.labels[geo] for geo in kept if geo in self.labels},
         )
+
+    def noting(self, note: str) -> Panel:
+        return replace(self, notes=(*self.notes, note))
 
     def find_geos(self, names: Iterable[object]) -> Ints:
         """Each name's column, forgiving case, spaces and type; InputError if one is unknown."""
@@ -74,7 +79,7 @@ class Panel:
         days = [_stamp(reading.days) for reading in found]
         if len(days) == 1:
             return days[0]
-        first = self.dates[0].replace(day=1) if self.step == "month" else self.dates[0]
+        first = self.period_start(self.dates[0])
         inside = [day for day in days if first <= day <= self.period_end(self.dates[-1])]
         if len(inside) != 1:
             choices = " or ".join(f"{day:%Y-%m-%d}" for day in inside or days)
@@ -94,11 +99,17 @@ class Panel:
             return as_dates(in_months(first.astype("datetime64[M]") + steps, self.day_of_month))
         return as_dates(first.astype("datetime64[D]") + steps * (7 if self.step == "week" else 1))
 
+    def period_start(self, dated: pd.Timestamp) -> pd.Timestamp:
+        """The first day of the period that has that date."""
+        if self.step == "month":
+            return dated.replace(day=1)
+        return dated - pd.Timedelta(days=self.day_of_week)
+
     def period_end(self, dated: pd.Timestamp) -> pd.Timestamp:
         """The last day of the period that has that date."""
         if self.step == "month":
             return dated.replace(day=dated.days_in_month)
-        return dated + pd.Timedelta(days=6) if self.step == "week" else dated
+        return self.period_start(dated) + pd.Timedelta(days=6 if self.step == "week" else 0)
 
 
 def as_dates(days: Days) -> pd.DatetimeIndex:

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypedDict, Unpack, get_args
 
 from geotbr.data.dates import Order
-from geotbr.data.gaps import Missing
-from geotbr.data.grid import Duplicates, RollUp, to_grids, to_weeks, with_quiet_days
+from geotbr.data.grid import Duplicates, RollUp, to_grids, with_quiet_days
 from geotbr.data.groups import group_column, labels_from_column, labels_from_table, read_geo_table
 from geotbr.data.layout import Layout, date_role, find_layout, geo_role, no_geo_column
 from geotbr.data.limits import check_panel
 from geotbr.data.log import Log
-from geotbr.data.names import fold, match
+from geotbr.data.names import fold, loosely, match
 from geotbr.data.numerals import Mark
-from geotbr.data.panel import DateLike, Panel, as_dates
+from geotbr.data.panel import Panel, as_dates
 from geotbr.data.records import Records, read_records
 from geotbr.data.sources import Source, open_table
 from geotbr.data.steps import find_calendar
 from geotbr.data.table import Role, Table
+from geotbr.data.weeks import Weeks, to_weeks
 from geotbr.errors import check_choice, unknown
 
 __all__ = ["ReadOptions", "Source", "read_geo_table", "read_panel"]
@@ -54,6 +55,7 @@ class Read(NamedTuple):
     repeats: int
 
 
+_ENDING = re.compile(r"\bend(ing|ed|s)?\b|\bweekending\b")
 _CHOICES = {"duplicates": Duplicates, "roll_up": RollUp, "date_order": Order, "decimal": Mark}
 
 
@@ -63,15 +65,13 @@ def read_panel(
     *,
     group: Source | None = None,
     averaged: Sequence[str] = (),
-    week_of: DateLike | None = None,
-    missing: Missing | None = None,
+    weeks: Weeks = Weeks(),  # noqa: B008
     **options: Unpack[ReadOptions],
 ) -> Panel:
     """Read the numeric `columns`, the metric first, as dates × geos.
 
     `group` is a column or a second table. Where rows are combined, the `averaged` columns are
-    averaged and the others summed. `week_of` and `missing` serve `roll_up="week"` alone: weeks
-    begin on that date's weekday, and absent days have to be filled before they are summed.
+    averaged and the others summed. `weeks` serves `roll_up="week"` alone.
     """
     check_options(options)
     if isinstance(data, Panel):
@@ -80,7 +80,7 @@ def read_panel(
         renamed = {name: held[i] for name, i in zip(columns, found, strict=True)}
         known = renamed.keys() <= data.columns.keys()
         return data if known else replace(data, columns={**data.columns, **renamed})
-    return read(data, columns, group, averaged, week_of, missing, options, Log()).panel
+    return read(data, columns, group, averaged, weeks, options, Log()).panel
 
 
 def read(
@@ -88,8 +88,7 @@ def read(
     columns: Sequence[str],
     group: Source | None,
     averaged: Sequence[str],
-    week_of: DateLike | None,
-    missing: Missing | None,
+    weeks: Weeks,
     options: ReadOptions,
     log: Log,
 ) -> Read:
@@ -121,10 +120,13 @@ def read(
         date_order=records.date_order,
         day_of_month=calendar.day_of_month,
     )
+    if panel.step == "week" and _ENDING.search(loosely(heading := table.header[layout.date])):
+        log.note(f"Took each date of {heading!r} as its week's last day.")
+        panel = replace(panel, day_of_week=6)
     if orders:
         panel = with_quiet_days(panel, records.rows, averaged)
     elif options.get("roll_up") == "week":
-        panel = to_weeks(panel, week_of, averaged, missing, log)
+        panel = to_weeks(panel, weeks, averaged, log)
     return Read(replace(panel, notes=tuple(log.notes)), table, layout, records.rows, repeats)
 
 

@@ -41,9 +41,13 @@ def open_table(
     decimal: Mark | None = None,
 ) -> Table:
     """A file is known by its content, whatever its name ends in."""
-    if not isinstance(source, str | PathLike):
+    if isinstance(source, io.IOBase):
+        content = source.read()
+        name, raw = unnamed, content.encode() if isinstance(content, str) else content
+    elif isinstance(source, str | PathLike):
+        name, raw = source_name(source), read_bytes(source)
+    else:
         return _open_frame(source, unnamed)
-    name, raw = source_name(source), read_bytes(source)
     if raw.startswith(_WORKBOOKS):
         from geotbr.data.workbook import open_workbook
 

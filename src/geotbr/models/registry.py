@@ -16,8 +16,8 @@ DEFAULT_MODEL = "adaptive"
 
 
 def get_model(model: str | Model) -> Model:
-    if isinstance(model, Model) and not isinstance(model, type):
-        return model
+    if isinstance(model, Model):
+        return model() if isinstance(model, type) else model
     name = str(model).strip().lower().replace("_", "-")
     if name not in _CLASSES:
         raise unknown("model", model, _CLASSES)

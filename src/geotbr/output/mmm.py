@@ -43,6 +43,7 @@ def to_mmm(
         kpi_type: For Meridian's `CalibrationBuilder`: what the metric measures.
         scope: For Robyn: whether the test saw the ads' "immediate" or "total" response.
     """
+    tool = str(tool).lower().replace("_", "-")
     check_choice("tool", tool, TOOLS)
     if result.spend is None or result.iroas is None:
         cause = "Give the analysis `cost=`" if result.spend is None else "Here it may be zero"
@@ -70,7 +71,7 @@ def _pymc_marketing(
     if period_days is None:
         raise InputError("Give `period_days=`, the days in one of the mix model's periods.")
     check_number("period_days", period_days, above=0)
-    periods = ((result.last_day - result.first_day).days + 1) / period_days
+    periods = result.days / period_days
     if x is None:
         if result.spend.counterfactual is None:
             raise InputError(
@@ -116,6 +117,11 @@ def _meridian(result: Any, scale: float, kpi_type: str | None) -> dict[str, obje
 def _robyn(result: Any, scale: float, scope: str) -> dict[str, object]:
     """For `calibration_input`, which takes what the ads add: a pause's signs are reversed."""
     check_choice("scope", scope, ("immediate", "total"))
+    if result.days <= (result.last_day - result.first_day).days:
+        raise InputError(
+            "Robyn takes the lift over one unbroken run of dates, and this test has dates left "
+            'out. Analyse such a run, with `end=` or `missing="interpolate"`.'
+        )
     signed = math.copysign(scale, result.spend.change)
     return {
         "liftStartDate": result.first_day,

@@ -36,7 +36,7 @@ _KINDS: dict[type, str] = {
 }
 _ATTRIBUTES: dict[type, str] = {
     Result: "metric level effect lift iroas cost_per_conversion spend break_even treated control "
-    "start end first_day last_day cooldown step periods treated_share drift_share widening "
+    "start end first_day last_day days cooldown step periods treated_share drift_share widening "
     "checks notes parameters "
     "weights influence timeline seed call",
     Results: "by_metric call",

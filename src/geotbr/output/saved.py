@@ -17,7 +17,7 @@ from geotbr.output.records import FORMAT_VERSION
 
 _FORMATS = ("geotbr-result", "geotbr-results", "geotbr-comparison", "geotbr-backtest")
 _DATES = ("start", "end", "first_day", "last_day")
-_EXPORTED = {"metric", "effect", "iroas", "spend", "treated_share", "checks", *_DATES}
+_EXPORTED = {"metric", "effect", "iroas", "spend", "treated_share", "days", "checks", *_DATES}
 _INDEXES = {
     "timeline": "date",
     "parameters": "parameter",

@@ -104,7 +104,7 @@ def design(
     Raises:
         InputError: For bad input, or constraints that no split meets.
     """
-    call = Call.of(design, locals())
+    call = Call.of(design, locals(), HistoryOptions)
     terms = Terms(
         periods, cooldown, get_model(model), level, power, iroas, budget, lift, seed, call
     )

@@ -15,7 +15,7 @@ from geotbr.analysis.groups import (
     find_control,
     find_split,
     members,
-    treatment_labels,
+    other_labels,
 )
 from geotbr.analysis.history import HistoryOptions, read_history
 from geotbr.analysis.plan import Plan
@@ -78,7 +78,7 @@ def power(
     Raises:
         InputError: For anything in the data or the options that the user can mend.
     """
-    call = Call.of(_power, locals())
+    call = Call.of(_power, locals(), HistoryOptions)
     terms = Terms(
         periods, cooldown, get_model(model), level, power, iroas, budget, lift, seed, call,
         pre_periods, recycle,
@@ -113,7 +113,7 @@ def _groups(
     panel: Panel, treated: Cells | None, control: Names | None, left_out: list[str]
 ) -> tuple[dict[str, Ints], Ints]:
     if treated is None and panel.labels:
-        labels = treatment_labels(panel, find_control(panel, control, np.array([])))
+        labels = other_labels(panel, find_control(panel, control, np.array([])))
         treated = {label: label for label in labels} or None
     if not isinstance(treated, Mapping):
         treated_geos, controls = find_split(panel, treated, control, left_out)

@@ -1,11 +1,11 @@
-"""Whether a result can be trusted. No check sees the treated geos after the start.
+"""Whether a result can be trusted.
 
 Each threshold is set so that its check alarms on about 1% of sound data, or less.
 """
 
 from __future__ import annotations
 
-from geotbr.analysis.checks import controls, history, posterior
+from geotbr.analysis.checks import controls, history, posterior, treated
 from geotbr.analysis.checks.check import Check, Subject
 from geotbr.analysis.checks.history import OF_INDEPENDENCE
 
@@ -18,7 +18,7 @@ def of_history(subject: Subject) -> tuple[Check, ...]:
 
 
 def of_result(subject: Subject) -> tuple[Check, ...]:
-    later = (check(subject) for check in controls.ALL)
+    later = (check(subject) for check in (*controls.ALL, *treated.ALL))
     return (*of_history(subject), *later, *posterior.of_fit(subject.fit))
 
 

@@ -13,9 +13,13 @@ from geotbr.analysis.experiment import Experiment
 from geotbr.arrays import Floats
 from geotbr.models.protocol import Fit, Model
 
+MAD_TO_SD = 1.4826
+
 
 @dataclass(frozen=True)
 class Check:
+    """One reason to trust or doubt a result."""
+
     name: str
     value: float | None
     verdict: Literal["pass", "fail", "skip"]

@@ -5,11 +5,9 @@ from __future__ import annotations
 import numpy as np
 from scipy import special
 
-from geotbr.analysis.checks.check import Check, Subject
+from geotbr.analysis.checks.check import MAD_TO_SD, Check, Subject
 from geotbr.arrays import Floats
 from geotbr.models.protocol import Inputs, noise_floor
-
-_MAD_TO_SD = 1.4826
 
 
 def extrapolation(subject: Subject) -> Check:
@@ -37,7 +35,7 @@ def spillover(subject: Subject) -> Check:
         return Check("spillover", None, "skip", "It takes three controls to tell which one jumped.")
     steps, errors = _steps_at_start(inputs)
     z = steps / errors
-    z = (z - np.median(z)) / max(1, _MAD_TO_SD * float(np.median(np.abs(z - np.median(z)))))
+    z = (z - np.median(z)) / max(1, MAD_TO_SD * float(np.median(np.abs(z - np.median(z)))))
     # A jump matters only if, passed on at the control's weight, it could move the answer.
     weights = np.maximum(
         np.abs(subject.fit.control_weights), abs(subject.fit.control_weights.mean())

@@ -6,6 +6,8 @@ from geotbr.analysis.backtest import Backtest
 from geotbr.output.readout.parts import Readout, Table
 from geotbr.wording import count, percent
 
+_CAMPAIGN = "A real campaign in the history counts as false alarms: stop before it with `end=`."
+
 
 def of_backtest(backtest: Backtest) -> Readout:
     summary, step = backtest.summary, backtest.step
@@ -21,6 +23,7 @@ def of_backtest(backtest: Backtest) -> Readout:
         )
         for model, row in summary.iterrows()
     )
+    all_alarm = summary["false_alarms"].min() > 2 * (1 - backtest.level)
     split = count(len(backtest.treated), "treated geo") if backtest.treated else "random splits"
     return Readout(
         title=f"Backtest on {backtest.metric}",
@@ -35,7 +38,7 @@ def of_backtest(backtest: Backtest) -> Readout:
             "Error and width are shares of the treated geos' volume. The range of false alarms "
             "is a 90% interval that allows for mock tests overlapping."
         ),
-        notes=backtest.notes,
+        notes=(*backtest.notes, *([_CAMPAIGN] if all_alarm else [])),
     )
 
 
@@ -49,13 +52,14 @@ def _advice(backtest: Backtest) -> tuple[str, ...]:
             "Try a longer pre-period, other geos, or leaving out unusual dates.",
         )
     best = backtest.honest[0]
-    sentences = [
-        f"Trust the {best} model: it found an effect where there was none in {rates[best]:.0%} "
-        f"of mock tests, against a stated {stated}."
-    ]
+    found = f"found an effect where there was none in {rates[best]:.0%} of mock tests"
+    sentences = [f"Trust the {best} model: it {found}, against a stated {stated}."]
     if backtest.summary["false_alarms_upper"][best] > 3 * (1 - backtest.level):
-        sentences[0] = sentences[0].replace("Trust", "Prefer", 1)
-        sentences.append("The history holds few separate tests, so that rate is uncertain.")
+        sentences = [
+            f"This history holds too few separate tests to vouch for a model. The {best} one did "
+            f"best: it {found}, against a stated {stated}.",
+            "Use a longer history, shorter tests or random splits.",
+        ]
     sentences += [
         f"The {model} model may be honest too ({rate:.0%}), but it served less well."
         if model in backtest.honest

@@ -3,9 +3,16 @@
 from __future__ import annotations
 
 from geotbr.analysis.compare import Comparison, Difference
+from geotbr.analysis.groups import unused_note
 from geotbr.analysis.result import Result
 from geotbr.output.readout.parts import Readout, Table, Unit, figures, tally
-from geotbr.output.readout.result import interval_name, labelled, setting, warnings
+from geotbr.output.readout.result import (
+    break_even_sentence,
+    interval_name,
+    labelled,
+    setting,
+    warnings,
+)
 from geotbr.wording import count
 
 _MEASURES: dict[str, tuple[str, Unit]] = {
@@ -35,17 +42,21 @@ def of_comparison(comparison: Comparison) -> Readout:
     )
     # Each cell's analysis sees the other cells as geos that take no part.
     notes = {
-        name: tuple(note for note in cell.notes if not note.startswith("Not in either group"))
+        name: tuple(note for note in cell.notes if note not in unused_note(cell.unused))
         for name, cell in cells.items()
     }
+    break_even = {name: break_even_sentence(cell) for name, cell in cells.items()}
     return Readout(
         title=f"Effect on {first.metric}, by cell",
         setting=f"{count(len(cells), 'cell')}, {setting(first)}",
-        answer=tuple(_verdict(each, interval_name(first)) for each in comparison.differences),
+        answer=(
+            *(_verdict(each, interval_name(first)) for each in comparison.differences),
+            *labelled(break_even),
+        ),
         tables=tuple(table for table in tables if table.rows),
         trust=tally(check for cell in cells.values() for check in cell.checks),
         warnings=labelled({name: warnings(cell) for name, cell in cells.items()}),
-        notes=labelled(notes),
+        notes=(*labelled(notes), *unused_note(comparison.unused)),
     )
 
 
@@ -65,5 +76,6 @@ def _verdict(difference: Difference, interval_name: str) -> str:
         )
     return (
         f"The {noun} of {difference.first} was {'higher' if estimate.estimate > 0 else 'lower'} "
-        f"than that of {difference.second} by about {middle[1:]} ({interval_name}: {interval})."
+        f"than that of {difference.second} by about {middle.lstrip('+-')} "
+        f"({interval_name}: {interval})."
     )

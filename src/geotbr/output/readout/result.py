@@ -98,8 +98,8 @@ def effect_sentences(result: Result) -> tuple[str, str]:
     bound = abs(effect.at_least() if rose else effect.at_most())
     p_value = "p < 0.001" if effect.p_value < 0.001 else f"p = {effect.p_value:.2g}"
     return (
-        f"The campaign {'raised' if rose else 'lowered'} {metric} by about {estimate[1:]}{lift}, "
-        f"with a {interval_name(result)} of {interval}.",
+        f"The campaign {'raised' if rose else 'lowered'} {metric} by about "
+        f"{estimate.lstrip('+-')}{lift}, with a {interval_name(result)} of {interval}.",
         f"There is a {percent(result.level)} chance that the {'rise' if rose else 'fall'} was at "
         f"least {rounded(bound, effect.width)} ({p_value} against zero).",
     )
@@ -109,10 +109,9 @@ def _return_sentences(result: Result) -> tuple[str, ...]:
     if result.spend is None or result.iroas is None:
         return ()
     change = abs(result.spend.change)
-    spread = result.spend.distribution
-    amount = f"about {rounded(change, 3 * float(spread.sd))}" if spread else f"{change:,.0f}"
-    if not spread and change < 1000:
-        amount = f"{change:.4g}"
+    amount = f"{change:,.0f}" if change >= 1000 else f"{change:.4g}"
+    if spread := result.spend.distribution:
+        amount = f"about {rounded(change, max(3 * float(spread.sd), change / 100))}"
     estimate, interval = figures(result.iroas, "amount")
     story = (
         "rose by {}, and each unit returned"
@@ -120,10 +119,14 @@ def _return_sentences(result: Result) -> tuple[str, ...]:
         else ("fell by {}, and each unit withheld would have returned")
     )
     sentence = f"Spend {story.format(amount)} {estimate} in {result.metric} ({interval})."
-    if result.break_even is None:
-        return (sentence,)
+    return sentence, *break_even_sentence(result)
+
+
+def break_even_sentence(result: Result) -> tuple[str, ...]:
+    if result.iroas is None or result.break_even is None:
+        return ()
     beats = chance(result.iroas.probability_above(result.break_even))
-    return sentence, f"The chance that this beats the break-even {result.break_even:g} is {beats}."
+    return (f"The chance that the iROAS beats the break-even {result.break_even:g} is {beats}.",)
 
 
 def _basis(result: Result) -> str:
