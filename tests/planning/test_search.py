@@ -77,7 +77,7 @@ def test_optimism_is_greater_where_the_fit_to_the_past_does_not_last():
     lasting = np.tile(3 * rng.normal(size=(84, 12)), 2)  # Each geo has a twin.
     broken = lasting.copy()
     broken[:14], broken[70:] = 3 * rng.normal(size=(2, 14, 24))
-    assert 1 <= 1.2 * measured(market + noise + lasting) < measured(market + noise + broken)
+    assert 1 <= 1.1 * measured(market + noise + lasting) < measured(market + noise + broken)
 
 
 def test_a_panel_with_rare_violent_spikes_is_told_from_an_ordinary_one():

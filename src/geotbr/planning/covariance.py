@@ -8,7 +8,7 @@ from geotbr.arrays import Floats
 
 # Chosen on mock experiments on real panels, where each has a broad optimum.
 SHRINKAGE = 0.02
-HALF_LIFE = 0.5
+HALF_LIFE = 0.25
 GROWTH = 30.0
 WILD_DATE = 1.5
 SURPRISE = 0.3

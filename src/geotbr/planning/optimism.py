@@ -13,8 +13,8 @@ from geotbr.planning.rules import CONTROL, Rules, Splits
 from geotbr.planning.search import Search, descents_for
 
 # Fitted to the 90th percentile of the error in mock experiments on eight real panels.
-OF_MEASURED = 0.35
-OF_ADVANTAGE = 0.2
+OF_MEASURED = 0.25
+OF_ADVANTAGE = 0.72
 _CHOSEN, _UNCHOSEN = 4, 16
 _MOST = 6.0
 
@@ -26,14 +26,16 @@ def widening(search: Search, best: Splits, rng: np.random.Generator) -> float:
     splits' errors grow from the part that it saw to the part that it did not; so do random splits'
     errors, and only the excess is owed to selection. Two stretches measure that roughly, so it is
     blended with the advantage that `best` claims over random splits, part of which proves false:
-    all of it in a spiky panel, where the calmest geos have only been the luckiest.
+    more where geos outnumber periods, and all in a spiky panel, whose calm geos were only lucky.
     """
     unchosen = _unchosen(search.rules, rng)
     if not len(unchosen):
         return 1.0
     usual = np.mean([_log_error(search, split) for split in unchosen])
     measured = [_excess_decay(search, search.values[::way], unchosen, rng) for way in (1, -1)]
-    false_part = OF_ADVANTAGE + (1 - OF_ADVANTAGE) * spikiness(search.values)
+    n_periods, n_units = search.values.shape
+    false_part = OF_ADVANTAGE * n_units / (n_units + n_periods)
+    false_part += (1 - false_part) * spikiness(search.values)
     exponent = OF_MEASURED * np.mean(measured) + false_part * (usual - _log_error(search, best))
     return float(np.exp(exponent).clip(1, _MOST).round(2))
 
@@ -57,7 +59,7 @@ def _excess_decay(
     search: Search, values: Floats, unchosen: Splits, rng: np.random.Generator
 ) -> float:
     earlier = replace(search, values=values[: -min(search.horizon, len(values) // 3)])
-    chosen = earlier.run(descents_for(search.rules), rng).optima[:_CHOSEN]
+    chosen = earlier.run(-(-descents_for(search.rules) // 3), rng).optima[:_CHOSEN]
     return _log_decay(earlier, values, chosen) - _log_decay(earlier, values, unchosen)
 
 

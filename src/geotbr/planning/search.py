@@ -145,4 +145,4 @@ class Search:
 
 def descents_for(rules: Rules) -> int:
     """Small problems are lumpier and cheaper, so they get more starts."""
-    return int(np.clip(10_000 // rules.n_units**2, 2, 48))
+    return int(np.clip(800 // rules.n_units, 2, 48))

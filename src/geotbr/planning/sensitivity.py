@@ -18,6 +18,8 @@ from geotbr.planning.setting import History, Terms
 # matched_markets allows for the controls' mean moving by this quantile of its distribution.
 _CONTROL_SHIFT = 0.9
 _STRETCHES = 3
+# The real test will have a longer pre-period, and errors fall with about this power of it.
+_LEARNING = 0.25
 
 
 def rehearsal(
@@ -48,15 +50,13 @@ def cumulative_error(inputs: Inputs, terms: Terms) -> Distribution:
     most = min(n // 3, n - MIN_PRE_PERIODS)
     if (held := min(terms.horizon, most)) < 1:
         return error
-    widths = []
+    effects = []
     for start in range(n - held, n - most - 1, -held)[:_STRETCHES]:
         unseen = inputs.rearranged(np.arange(start + held), start)
-        widths.append(
-            detectable(model.fit(unseen, seed).counterfactual.total(), terms.level, terms.power)
-        )
-    return error.affine(
-        0, max(float(np.median(widths) / detectable(error, terms.level, terms.power)[held - 1]), 1)
-    )
+        total = model.fit(unseen, seed).counterfactual.total()
+        effects.append(detectable(total, terms.level, terms.power) * (start / n) ** _LEARNING)
+    rehearsed = detectable(error, terms.level, terms.power)[held - 1]
+    return error.affine(0, max(float(np.median(effects) / rehearsed), 1))
 
 
 def detectable(error: Distribution, level: float, power: float | Floats) -> Floats:
