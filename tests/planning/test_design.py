@@ -62,7 +62,7 @@ def test_the_seed_decides_the_draw(history, plan):
 def test_the_promise_is_that_of_the_same_split_widened(history, plan):
     own = geotbr.power(history, metric="sales", periods=14, treated=plan.treated)
     assert own.widening == 1 < plan.widening
-    assert plan.mde == pytest.approx(own.mde * plan.widening)
+    assert plan.mde == pytest.approx(own.mde * plan.widening**0.8)
 
 
 def test_alternatives_are_other_splits_that_meet_the_constraints(plan):

@@ -24,6 +24,8 @@ from geotbr.models.protocol import MIN_PRE_PERIODS, Inputs
 from geotbr.planning.sensitivity import cumulative_error, detectable, pre_analysis, rehearsal
 from geotbr.planning.setting import History, Terms
 
+# The widening is set by the rare large errors. Power hangs on ordinary ones, which grow less.
+_OF_WIDENING = 0.8
 _LONGEST = 4
 """The curves reach this many times the planned length."""
 _POWERS = np.r_[0.001, np.linspace(0.01, 0.99, 50), 0.999]
@@ -96,7 +98,7 @@ class Assessment:
         return {cell: self._error(self._inputs(cell)) for cell in self.cells}
 
     def _error(self, inputs: Inputs) -> Distribution:
-        return cumulative_error(inputs, self.terms).affine(0, self.widening)
+        return cumulative_error(inputs, self.terms).affine(0, self.widening**_OF_WIDENING)
 
     def _detectable(self, error: Distribution, power: float | Floats) -> Floats:
         """By the campaign's length, to which the cooldown is added."""

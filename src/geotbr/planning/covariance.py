@@ -7,7 +7,9 @@ import numpy as np
 from geotbr.arrays import Floats
 
 # Chosen on mock experiments on real panels, where each has a broad optimum.
-SHRINKAGE = 0.02
+NEAR_TWINS = 0.3
+SAME_SHAPE = 0.3
+SHORT_SWINGS = 3.0
 HALF_LIFE = 0.25
 GROWTH = 30.0
 WILD_DATE = 1.5
@@ -22,11 +24,10 @@ _FLOOR = 1e-8
 def covariance(values: Floats, horizon: int) -> Floats:
     """The covariance of the columns' means over `horizon` periods, up to a factor.
 
-    Σ = (1 − λ)S + λ diag(S) + v bbᵀ + g mmᵀ + s diag(m²). Each column is b times the total, whose
-    variance is v, plus a residual. S is the covariance of the residuals' moving averages, with the
-    recent ones weighted more, plus what it would be if they were independent. The last terms go
-    with the means m, and are what the history may not show: growth in all geos and, in a spiky
-    panel, a spike in any one.
+    Each column is b times the total, whose variance is v, plus a residual. S is the covariance of
+    the residuals' moving averages, with the recent ones weighted more, plus that of their short
+    swings. Σ = S + v bbᵀ, and then what the history may not show: changes that reach only closely
+    correlated geos, or geos of one shape; growth in all; and in a spiky panel, a spike in any one.
     """
     n, means = len(values), _scaled(values).mean(axis=0)
     shared, residuals = _shared_and_own(values)
@@ -35,13 +36,16 @@ def covariance(values: Floats, horizon: int) -> Floats:
     averages = moving_average(residuals, width)
     recency = 0.5 ** (np.arange(len(averages))[::-1] / (HALF_LIFE * n))
     slow = averages * np.sqrt(recency / recency.sum())[:, None]
-    rows = np.vstack([slow, residuals / np.sqrt(width * n)])
-    own = (rows**2).sum(axis=0)
+    rows = np.vstack([slow, residuals * np.sqrt(SHORT_SWINGS / (width * n))])
+    matrix = rows.T @ rows
+    own = matrix.diagonal().copy()
     typical = means * np.sqrt(np.median(own / (means**2 + _FLOOR**2)))
 
-    rows = np.vstack([rows * np.sqrt(1 - SHRINKAGE), shared, typical * np.sqrt(GROWTH)])
-    matrix = rows.T @ rows
-    alone = SHRINKAGE * own + SURPRISE * spikiness(values) * typical**2
+    # Cubing a correlation keeps a strong one and wipes out one that may be chance.
+    matrix *= 1 + NEAR_TWINS * matrix**2 / (np.outer(own, own) + _FLOOR**4)
+    matrix += np.outer(typical, typical) * (GROWTH + SAME_SHAPE * _resemblance(values))
+    matrix += np.outer(shared, shared)
+    alone = SURPRISE * spikiness(values) * typical**2
     matrix[np.diag_indices_from(matrix)] += alone + _FLOOR * (matrix.diagonal() + _FLOOR)
     return np.asarray(matrix)
 
@@ -57,6 +61,14 @@ def spikiness(values: Floats) -> float:
 def moving_average(values: Floats, width: int) -> Floats:
     running = np.vstack([np.zeros(values.shape[1]), values.cumsum(axis=0)])
     return np.asarray((running[width:] - running[:-width]) / width)
+
+
+def _resemblance(values: Floats) -> Floats:
+    """A Gaussian kernel on the columns' shapes, which is 1/e for a typical pair."""
+    shapes = values / (np.abs(values).mean(axis=0) + np.finfo(float).tiny)
+    products = shapes.T @ shapes
+    distances = (products.diagonal()[:, None] + products.diagonal() - 2 * products).clip(0)
+    return np.asarray(np.exp(-distances / (np.median(distances) + _FLOOR)))
 
 
 def _scaled(values: Floats) -> Floats:

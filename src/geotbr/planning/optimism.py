@@ -13,8 +13,10 @@ from geotbr.planning.rules import CONTROL, Rules, Splits
 from geotbr.planning.search import Search, descents_for
 
 # Fitted to the 90th percentile of the error in mock experiments on eight real panels.
-OF_MEASURED = 0.25
-OF_ADVANTAGE = 0.72
+OF_MEASURED = 0.3
+OF_CROWDING = 0.6
+# A split that claims less of an advantage than this had little to be chosen from.
+_CLEAR_ADVANTAGE = 0.3
 _CHOSEN, _UNCHOSEN = 4, 16
 _MOST = 6.0
 
@@ -25,8 +27,8 @@ def widening(search: Search, best: Splits, rng: np.random.Generator) -> float:
     The search is run again without the history's last stretch, and then without its first. Its
     splits' errors grow from the part that it saw to the part that it did not; so do random splits'
     errors, and only the excess is owed to selection. Two stretches measure that roughly, so it is
-    blended with the advantage that `best` claims over random splits, part of which proves false:
-    more where geos outnumber periods, and all in a spiky panel, whose calm geos were only lucky.
+    blended with what is usual, which is more where geos outnumber periods. In a spiky panel the
+    calm geos were only lucky, so none of the advantage that `best` claims is believed.
     """
     unchosen = _unchosen(search.rules, rng)
     if not len(unchosen):
@@ -34,9 +36,10 @@ def widening(search: Search, best: Splits, rng: np.random.Generator) -> float:
     usual = np.mean([_log_error(search, split) for split in unchosen])
     measured = [_excess_decay(search, search.values[::way], unchosen, rng) for way in (1, -1)]
     n_periods, n_units = search.values.shape
-    false_part = OF_ADVANTAGE * n_units / (n_units + n_periods)
-    false_part += (1 - false_part) * spikiness(search.values)
-    exponent = OF_MEASURED * np.mean(measured) + false_part * (usual - _log_error(search, best))
+    advantage = usual - _log_error(search, best)
+    luck = OF_CROWDING * n_units / (n_units + n_periods) * min(advantage / _CLEAR_ADVANTAGE, 1)
+    luck += spikiness(search.values) * max(advantage - luck, 0)
+    exponent = OF_MEASURED * np.mean(measured) + luck
     return float(np.exp(exponent).clip(1, _MOST).round(2))
 
 
