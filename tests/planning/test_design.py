@@ -157,7 +157,7 @@ def test_the_budget_binds_and_the_advice_works(history, plan):
     options = {"iroas": 2, "treated_share": (0.2, 0.3)}
     with pytest.raises(InputError, match="`budget=` binds") as refusal:
         design(history, budget=1, **options)
-    enough = float(re.search(r"raise it to ([\d,.]+),", str(refusal.value))[1].replace(",", ""))
+    enough = float(re.search(r"raise it to ([\d,.]+)\.", str(refusal.value))[1].replace(",", ""))
     assert design(history, budget=enough, **options).required_budget <= enough
 
 
@@ -267,3 +267,9 @@ def test_too_many_geos_are_refused():
 def test_bad_input_is_named(history, options, message):
     with pytest.raises(InputError, match=message):
         design(history, **options)
+
+
+def test_a_table_that_only_says_who_may_be_left_out_is_not_taken_for_exclusions(history):
+    table = history[["geo"]].drop_duplicates().head(3).assign(exclude=1)
+    with pytest.raises(InputError, match="exclude_geos"):
+        geotbr.design(history, metric="sales", periods=14, eligibility=table)

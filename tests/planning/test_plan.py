@@ -122,3 +122,32 @@ def test_the_read_out_gives_the_promise_the_budget_and_the_geos(plan):
     assert "A test of 14 days detects a lift of" in text
     assert "At an iROAS of 2" in text
     assert f"Treat {', '.join(plan.treated)}." in text
+
+
+def test_the_analysis_inherits_the_cooldown_and_the_dates_left_out():
+    data = geotbr.simulate(geos=12, periods=21)
+    omitted = {"exclude_dates": "2025-03-30..2025-04-06", "pre_start": "2025-01-13"}
+    plan = geotbr.power(
+        data, metric="sales", group="group", periods=14, cooldown=7, end="2025-04-06", **omitted
+    )
+    shared = {"metric": "sales", "start": "2025-04-07", "cost": "spend"}
+    found = geotbr.analyze(data, design=plan, **shared)
+    wanted = geotbr.analyze(data, group="group", end="2025-04-20", cooldown=7, **omitted, **shared)
+    assert (found.effect, found.iroas) == (wanted.effect, wanted.iroas)
+    assert found.checks[-1].message == "The data matches the plan."
+    for change, words in [
+        ({"model": "classic"}, "adaptive model"),
+        ({"exclude_geos": plan.treated[0]}, "1 planned geo"),
+        ({"pre_start": "2025-03-01"}, "counted on"),
+        ({"exclude_dates": "2025-04-08..2025-04-18"}, "Only 3 of"),
+        ({"end": "2025-04-20", "cooldown": 0}, "cooldown is 0 days"),
+    ]:
+        assert words in geotbr.analyze(data, design=plan, **shared, **change).checks[-1].message
+
+
+def test_the_geo_list_reads_back_as_groups(tmp_path):
+    data = geotbr.simulate(geos=8).replace({"geo": {"geo_1": "=x", "geo_2": "-1"}})
+    plan = geotbr.power(data, metric="sales", treated=["=x", "-1"], periods=7, end="2025-04-06")
+    plan.to_csv(tmp_path / "geos.csv")
+    found = geotbr.analyze(data, metric="sales", group=tmp_path / "geos.csv", start="2025-04-07")
+    assert found.treated == plan.treated

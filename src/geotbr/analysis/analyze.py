@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from geotbr.analysis import planned
 from geotbr.analysis.call import Call
 from geotbr.analysis.completion import complete
 from geotbr.analysis.experiment import Experiment
@@ -17,6 +18,7 @@ from geotbr.analysis.groups import Names, as_list, find_split
 from geotbr.analysis.plan import Plan, as_plan
 from geotbr.analysis.result import Result
 from geotbr.analysis.window import Dates, cut, excluded, find_window
+from geotbr.arrays import Ints
 from geotbr.data.gaps import MISSING_CHOICES, Missing
 from geotbr.data.names import fold
 from geotbr.data.panel import DateLike, Panel
@@ -36,7 +38,7 @@ def analyze(
     metric: str,
     start: DateLike,
     end: DateLike | None = None,
-    cooldown: int = 0,
+    cooldown: int | None = None,
     date: str = "date",
     geo: str = "geo",
     group: Source | None = None,
@@ -63,7 +65,7 @@ def analyze(
         metric: The column that the campaign should move.
         start: The campaign's first date.
         end: Its last date; by default, the data's.
-        cooldown: Periods after `end` that still count toward the effect.
+        cooldown: Periods after `end` that still count toward the effect: none, but for a plan's.
         date: The column of dates.
         geo: The column of geos.
         group: The column that labels each geo, or a second table of geo and label.
@@ -89,10 +91,8 @@ def analyze(
     """
     call = Call.of(analyze, locals(), ReadOptions)
     plan = None if design is None else as_plan(design)
-    if plan is not None:
-        if group is not None or control is not None:
-            raise InputError("`design=` says which geos are which: leave out `group=`, `control=`.")
-        treated, control = plan.cell(treated), plan.control
+    if plan and (group is not None or control is not None):
+        raise InputError("`design=` says which geos are which: leave out `group=` and `control=`.")
     chosen = get_model(model or (plan.model if plan else DEFAULT_MODEL))
     if level is None:
         level = plan.level if plan else DEFAULT_LEVEL
@@ -104,28 +104,32 @@ def analyze(
     given = {"group": group, "covariates": covariate_names, "start": start, "missing": missing}
     panel = read_for(data, [metric], [cost], given | reading)
     panel = replace(panel, columns={name: panel.columns[name] for name in columns})
-    window = find_window(panel, start, end, cooldown or 0, pre_start)
-    plan_mismatches = None
-    if plan is not None:
-        treated, control = plan.present(panel, as_list(treated), as_list(exclude_geos))
-        plan_mismatches = plan.mismatches(panel, metric, window.start, window.test_stop)
-        exclude_geos = None
-    treated_geos, control_geos = find_split(panel, treated, control, exclude_geos)
+    if reading.get("roll_up") == "week" and end is None and isinstance(cost, Real):
+        panel = panel.noting("The given cost must cover whole weeks only, as the effect does.")
 
-    volumes = np.nan_to_num(panel.columns[metric])
-    total = total_geo(volumes)
-    if total is not None and total in control_geos and len(control_geos) > 1:
-        control_geos, volumes[:, total] = control_geos[control_geos != total], 0
-        panel = panel.noting(f"{panel.geos[total]!r} is the sum of the other geos, so no control.")
-    used = np.union1d(treated_geos, control_geos)
-    in_use = panel.select(slice(None), used)
-    usable, n_pre, n_test = cut(in_use, metric, window, excluded(panel, exclude_dates), missing)
-    treated_at, control_at = used.searchsorted(treated_geos), used.searchsorted(control_geos)
+    if plan and cooldown is None:
+        end, cooldown = planned.end_and_cooldown(plan, panel, start, end)
+    window = find_window(panel, start, end, cooldown or 0, pre_start)
+    left_out = excluded(panel, exclude_dates)
+    if plan:
+        cell = plan.cell(treated)
+        split = find_split(panel, *planned.groups(plan, cell, panel, as_list(exclude_geos)), None)
+        left_out |= planned.omitted(plan, panel, window)
+    else:
+        split = find_split(panel, treated, control, exclude_geos)
+
+    panel, split = _without_total(panel, metric, split)
+    used = np.union1d(*split)
+    usable, n_pre, n_test = cut(panel.select(slice(None), used), metric, window, left_out, missing)
+    treated_at, control_at = map(used.searchsorted, split)
     experiment = Experiment(usable, metric, treated_at, control_at, n_pre, n_test, covariate_names)
     experiment = complete(experiment, missing, chosen)
+
     before = np.isin(panel.dates, experiment.panel.dates[: experiment.n_pre])
-    if reading.get("roll_up") == "week" and end is None and isinstance(cost, Real):
-        experiment = experiment.noting("The given cost must cover whole weeks only, as the effect.")
+    departures = None
+    if plan:
+        changes = planned.mismatches(plan, cell, experiment, window, chosen.name)
+        departures = (*planned.revisions(plan, panel, metric), *changes)
     return Result(
         experiment,
         chosen,
@@ -134,11 +138,25 @@ def analyze(
         cost=cost,
         break_even=break_even,
         widening=plan.widening if plan else 1.0,
-        plan_mismatches=plan_mismatches,
-        market_volume=float(volumes.sum(axis=1)[before].mean()),
+        plan_mismatches=departures,
+        market_volume=float(np.nansum(panel.columns[metric], axis=1)[before].mean()),
         unused=tuple(np.delete(np.array(panel.geos, dtype=object), used)),
         call=call,
     )
+
+
+def _without_total(
+    panel: Panel, metric: str, split: tuple[Ints, Ints]
+) -> tuple[Panel, tuple[Ints, Ints]]:
+    """A national total holds the treated geos, so as a control it would cancel the effect."""
+    treated, control = split
+    total = total_geo(panel.columns[metric])
+    if total is None or total not in control or len(control) == 1:
+        return panel, split
+    kept = np.delete(np.arange(len(panel.geos)), total)
+    noted = panel.noting(f"Left out {panel.geos[total]!r}: it is the sum of the other geos.")
+    rest = kept.searchsorted(treated), kept.searchsorted(control[control != total])
+    return noted.select(slice(None), kept), rest
 
 
 def read_for(

@@ -14,14 +14,11 @@ from geotbr.analysis.checks import Check
 from geotbr.analysis.groups import CONTROL, Names, as_list
 from geotbr.analysis.outputs import Outputs
 from geotbr.analysis.plan_file import read_record
-from geotbr.data.names import fold, lookup, match
-from geotbr.data.panel import Panel, Step
+from geotbr.data.names import lookup
+from geotbr.data.panel import Step
 from geotbr.errors import InputError, check_number, listing
-from geotbr.wording import count
 
 EXCLUDED = "excluded"
-# A date counts as revised once a group's sum has moved by this much of its usual size.
-_REVISION = 0.005
 COLUMNS = {
     "promises": ["cell", "volume", "mde", "effect"],
     "differences": ["first", "second", "mde"],
@@ -87,6 +84,8 @@ class Plan(Outputs):
     """Next-best splits, a row per `design` and `cell`: `treated`, `share` and `mde`."""
     history: pd.DataFrame
     """Each cell's sum and the control's, by date."""
+    omitted: tuple[str, ...]
+    """The dates that were left out of the history, and that the analysis leaves out too."""
     pre_analysis: PreAnalysis | None
     checks: tuple[Check, ...]
     notes: tuple[str, ...]
@@ -170,8 +169,6 @@ class Plan(Outputs):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Plan) and self.to_json() == other.to_json()
 
-    # What the analysis asks
-
     def cell(self, name: Names | None) -> tuple[str, ...]:
         """The treated geos of the named cell, or of the only one."""
         names = list(self.cells)
@@ -183,63 +180,6 @@ class Plan(Outputs):
                 + ("Use `compare` for all of them." if len(names) > 1 else "It can be left out.")
             )
         return self.cells[names[found[0]]]
-
-    def present(
-        self, panel: Panel, treated: list[str], exclude_geos: list[object]
-    ) -> tuple[list[str], list[str]]:
-        """The treated and control geos, less those excluded; InputError if the data lacks any."""
-        planned = [*self.treated, *self.control]
-        found = dict(zip(planned, lookup(planned, panel.geos, "geo"), strict=True))
-        known = [*panel.geos, *(geo for geo in planned if found[geo] is None)]
-        dropped = {known[at] for at in match(exclude_geos, known, "geo", panel.source)}
-        named = {geo: geo if at is None else panel.geos[at] for geo, at in found.items()}
-        kept = [geo for geo in (*treated, *self.control) if named[geo] not in dropped]
-        if absent := [geo for geo in kept if found[geo] is None]:
-            raise InputError(
-                f"The plan has {count(len(absent), 'geo')} that {panel.source} lacks: "
-                f"{listing(absent)}. Mend the data, or go on without them with `exclude_geos=`."
-            )
-        in_cell = set(treated)
-        return (
-            [named[geo] for geo in kept if geo in in_cell],
-            [named[geo] for geo in kept if geo not in in_cell],
-        )
-
-    def mismatches(self, panel: Panel, metric: str, start: int, stop: int) -> tuple[str, ...]:
-        """A sentence for each way in which the data, tested on calendar[start:stop], differs."""
-        found = []
-        if fold(metric) != fold(self.metric):
-            found.append(f"The plan was made for {self.metric!r}, not {metric!r}.")
-        if panel.step != self.step:
-            found.append(f"The plan was made on data by {self.step}, not by {panel.step}.")
-        if not found:
-            found += self._revisions(panel, metric)
-        if panel.step == self.step and stop - start != self.periods:
-            found.append(
-                f"The test ran for {count(stop - start, self.step)}, not the planned "
-                f"{self.periods:,}."
-            )
-        if panel.calendar()[start] <= self.history.index[-1]:
-            found.append(
-                "The test starts inside the history that it was planned on, which ends on "
-                f"{self.history.index[-1]:%Y-%m-%d}."
-            )
-        return tuple(found)
-
-    def _revisions(self, panel: Panel, metric: str) -> list[str]:
-        revised = pd.Series(False, self.history.index)
-        for group, geos in {**self.cells, CONTROL: self.control}.items():
-            columns = [at for at in lookup(geos, panel.geos, "geo") if at is not None]
-            if len(columns) == len(geos):
-                # An absent value makes the sum NaN, which counts as no revision.
-                now = pd.Series(panel.columns[metric][:, columns].sum(axis=1), panel.dates)
-                then = self.history[group]
-                revised |= (now.reindex(then.index) - then).abs() > _REVISION * then.abs().mean()
-        if not revised.any():
-            return []
-        dates = listing([f"{date:%Y-%m-%d}" for date in revised.index[revised]], 3, quoted=False)
-        how_many = count(int(revised.sum()), self.step)
-        return [f"The history has been revised since the plan was made, on {how_many} ({dates})."]
 
 
 def as_plan(design: Plan | str | PathLike[str]) -> Plan:

@@ -128,7 +128,7 @@ def cut(
     if (skipped := wanted & ~kept).any():
         notes.append(f"Skipped {_counted(calendar[skipped], panel)} that no geo has.")
     if (dropped := inside & left_out).any():
-        notes.append(f"Left out {_counted(calendar[dropped], panel)}, as asked.")
+        notes.append(f"Left out {_counted(calendar[dropped], panel)}.")
     if (dropped & (position >= window.start)).any():
         notes.append("The effect covers only the dates that remain, and so must a given cost.")
     rows = row_of[kept]
@@ -137,7 +137,12 @@ def cut(
         for name, values in panel.columns.items()
     }
     usable = replace(
-        panel, dates=calendar[kept], time=position[kept], columns=columns, notes=tuple(notes)
+        panel,
+        dates=calendar[kept],
+        time=position[kept],
+        columns=columns,
+        notes=tuple(notes),
+        omitted=tuple(str(date.date()) for date in calendar[~wanted & (position < window.stop)]),
     )
     return usable, int(kept[: window.start].sum()), int(kept[window.start : window.test_stop].sum())
 

@@ -33,7 +33,10 @@ def as_flags(message: str) -> str:
 def protect_inputs(*outputs: Path | None) -> None:
     """Refuse, before any work is done, an output that is any other file on the command line."""
     words = [word.split("=", 1)[-1] if word.startswith("--") else word for word in sys.argv[1:]]
-    for target in filter(None, outputs):
+    targets = list(filter(None, outputs))
+    if len({target.resolve() for target in targets}) < len(targets):
+        raise InputError("Each output needs a file of its own.")
+    for target in targets:
         others = [word.removeprefix("@") for word in words]
         own = next((word for word in others if Path(word) == target), None)
         if own is not None:

@@ -10,6 +10,8 @@ from collections.abc import Iterable, Sequence
 from geotbr.errors import InputError, listing, unknown
 
 # A whole number that passed through a float, or that is guarded from Excel as ="01234".
+# The apostrophe that keeps a spreadsheet from running a name as a formula.
+_DEFUSED = re.compile("^'(?=[=+@-])")
 _WHOLE = re.compile(r'(-?\d+)\.00?|="(\d+)"')
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
@@ -29,6 +31,7 @@ def fold(value: object) -> str:
 def loosely(value: object) -> str:
     """A folded name without accents, underscores or the zeros that a spreadsheet would drop."""
     text = _ACCENTS.sub("", unicodedata.normalize("NFD", fold(value))).replace("_", " ")
+    text = _DEFUSED.sub("", text)
     return text.lstrip("0") or "0" if text.isdigit() else text
 
 

@@ -36,6 +36,8 @@ class Panel:
     source: str
     """What messages call the data: its file name, or "the data"."""
     notes: tuple[str, ...] = ()
+    omitted: tuple[str, ...] = ()
+    """The dates that the user asked to leave out."""
     date_order: Order | None = None
     """How the data writes dates such as 01/02/2022, if it does."""
     day_of_month: int = 1

@@ -22,6 +22,8 @@ def check_target(path: PathName, inputs: Iterable[object] = ()) -> None:
     target = Path(path)
     if os.path.isdir(target) or not os.path.isdir(target.parent):  # noqa: PTH112
         raise InputError(f"Cannot write {str(path)!r}: name a file in a folder that exists.")
+    if target.suffix.lower() in (".xlsx", ".xls", ".parquet", ".gz"):
+        raise InputError(f"Cannot write {str(path)!r}: geotbr writes CSV, JSON and HTML only.")
     for source in inputs:
         if isinstance(source, str | PathLike) and _same_file(source, target):
             raise InputError(f"{str(path)!r} is an input; choose another name for the output.")

@@ -45,7 +45,7 @@ _ATTRIBUTES: dict[type, str] = {
     Plan: "metric step periods cooldown model level power mde detectable_effect treated_share "
     "treated control excluded cells assignment widening iroas budget lift required_budget "
     "detectable_iroas required_periods promises differences balance alternatives pre_analysis "
-    "checks notes lengths curves history seed call",
+    "checks notes lengths curves history omitted seed call",
     PreAnalysis: "pre_periods windows median_scale spend",
     Difference: "first second effect lift iroas",
     Estimate: "estimate lower upper sd probability_positive p_value",

@@ -26,6 +26,7 @@ from geotbr.planning.setting import History, Terms
 
 # The widening is set by the rare large errors. Power hangs on ordinary ones, which grow less.
 _OF_WIDENING = 0.8
+_SHORT = "The history is under three times as long as the test, so the promise may be too hopeful."
 _LONGEST = 4
 """The curves reach this many times the planned length."""
 _POWERS = np.r_[0.001, np.linspace(0.01, 0.99, 50), 0.999]
@@ -42,6 +43,7 @@ class Assessment:
     def plan(self, assignment: str, notes: tuple[str, ...] = ()) -> Plan:
         terms, panel = self.terms, self.history.panel
         used = np.hstack(list(self._groups.values()))
+        short = len(panel.dates) < 3 * terms.horizon
         promises = [
             (cell, usual * terms.periods, effect / usual / terms.periods, effect)
             for cell, usual in self._usual.items()
@@ -70,9 +72,10 @@ class Assessment:
             balance=self._balance(),
             alternatives=table("alternatives", []),
             history=self._sums,
+            omitted=panel.omitted,
             pre_analysis=self._pre_analysis(),
             checks=self._checks(),
-            notes=(*panel.notes, *notes),
+            notes=(*panel.notes, *notes, *([_SHORT] if short else [])),
             seed=int(terms.seed),
             call=terms.call,
         )

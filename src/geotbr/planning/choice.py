@@ -25,6 +25,11 @@ NEAR_BEST = 1.02
 _ALTERNATIVES = 4
 _STAGES = 3
 _TRIED_FOR_BUDGET = 20
+_FEW_DRAWS, _FEW_SPLITS = 10, 5
+_LITTLE_CHANCE = (
+    "The constraints allow only a few splits, so the lot left little to chance. For a fairer one, "
+    "give `n_treated=` in place of a share."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +45,10 @@ class Choice:
         if assignment == "search":
             plan = self._searched(notes)
         else:
-            split = randomised(self.rules, self._rng(), stratified=assignment == "stratified")
-            assessment = self._assess(split)
+            drawn = randomised(self.rules, self._rng(), stratified=assignment == "stratified")
+            assessment = self._assess(drawn[0])
+            if len(drawn) >= _FEW_DRAWS and len(np.unique(drawn, axis=0)) < _FEW_SPLITS:
+                notes = (*notes, _LITTLE_CHANCE)
             if self._overspend(assessment) > 1:
                 raise self._over_budget("The split that was drawn", self._overspend(assessment))
             plan = assessment.plan(assignment, notes)
@@ -88,7 +95,7 @@ class Choice:
         unit = 10.0 ** (math.floor(math.log10(needed)) - 2)
         return InfeasibleError(
             f"{subject} needs more than the budget. `budget=` binds: raise it to "
-            f"{math.ceil(needed / unit) * unit:,.12g}, or treat less of the market."
+            f"{math.ceil(needed / unit) * unit:,.12g}."
         )
 
     @cached_property

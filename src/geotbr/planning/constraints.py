@@ -23,7 +23,7 @@ Count: TypeAlias = int | Sequence[int]
 GeoSets: TypeAlias = Iterable[Names] | Mapping[str, Names]
 # One number for the share stands for this much of it either way.
 _LEEWAY = 0.1
-_ROLE_COLUMNS = {"exclude": OUT, "control": CONTROL, "treatment": FIRST_CELL}
+_ROLE_COLUMNS = {"exclude": OUT, "control": CONTROL, "treatment": FIRST_CELL, "treated": FIRST_CELL}
 _COLUMNS = (*_ROLE_COLUMNS, "cluster")
 _ANSWERS = dict.fromkeys(["1", "true", "yes"], True) | dict.fromkeys(["0", "false", "no"], False)
 
@@ -68,6 +68,11 @@ def read_eligibility(panel: Panel, source: Source, geo: str | None) -> tuple[lis
     for member, name in zip(geos, table.get("cluster", [""] * len(geos)), strict=True):
         if name:
             clusters[name].append(member)
+    if list(table.columns.intersection(_COLUMNS)) == ["exclude"] and not len(bans[0].geos):
+        raise InputError(
+            "The `eligibility=` table restricts nothing: a 1 allows a role, and a 0 bars it. Its "
+            "`exclude` says who may be left out; to leave geos out, use `exclude_geos=`."
+        )
     return bans, [np.array(members) for members in clusters.values()]
 
 

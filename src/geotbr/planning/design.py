@@ -18,7 +18,7 @@ from geotbr.analysis.plan import Plan
 from geotbr.data.gaps import varies
 from geotbr.data.reading import Source
 from geotbr.errors import InputError, check_choice, check_count, listing
-from geotbr.models.protocol import Model
+from geotbr.models.protocol import MIN_PRE_PERIODS, Model
 from geotbr.models.registry import DEFAULT_MODEL, get_model
 from geotbr.planning import constraints
 from geotbr.planning.choice import Choice
@@ -149,8 +149,9 @@ def design(
     try:
         return plan_with(DEFAULT_SHARE)
     except InfeasibleError:
+        limits = "budget and constraints" if budget and iroas else "constraints"
         usual = " to ".join(map(percent, DEFAULT_SHARE))
-        note = f"No split treats the usual {usual} of the volume within the constraints."
+        note = f"No split treats the usual {usual} of the volume within the {limits}."
     try:
         return plan_with(_UP_TO_HALF, note)
     except InfeasibleError:
@@ -158,6 +159,8 @@ def design(
 
 
 def _names(cells: int | Sequence[str]) -> list[str]:
+    if isinstance(cells, str) and cells.isdigit():
+        cells = int(cells)
     if not isinstance(cells, int | float | np.number):
         return cell_names(as_list(cells))
     check_count("cells", cells, least=1, most=MAX_CELLS)
@@ -165,11 +168,12 @@ def _names(cells: int | Sequence[str]) -> list[str]:
 
 
 def _in_play(rules: Rules, history: History) -> tuple[Rules, tuple[str, ...]]:
-    """Drop what can take no part, and what never changes: that would seem easy to predict."""
+    """Drop what can take no part, and what no longer changes: that would seem easy to predict."""
     barred = ~rules.allowed[:, CONTROL:].any(axis=1)
-    idle = ~varies(rules.pooled(history.values)) & rules.allowed[:, OUT] & ~barred
+    recent = history.values[-max(len(history.values) // 3, MIN_PRE_PERIODS) :]
+    idle = ~varies(rules.pooled(recent)) & rules.allowed[:, OUT] & ~barred
     geos = [history.panel.geos[geo] for geo in np.flatnonzero(idle[rules.unit_of])]
-    note = f"Left out {count(len(geos), 'geo')} ({listing(geos, most=3)}): values never change."
+    note = f"Left out {count(len(geos), 'geo')} ({listing(geos, most=3)}): values no longer change."
     rules = rules.without(barred | idle)
     if rules.n_units > MAX_GEOS:
         raise InputError(

@@ -41,7 +41,7 @@ def _diagnosis(rules: Rules) -> str:
     if len(rules.neighbours) and _solve(_without_neighbours(rules)) is not None:
         remedies.append("`neighbours=` binds: without it, there is a split.")
     if remedies:
-        return " ".join(remedies)
+        return " Or: ".join(remedies)
     unbounded = replace(rules, ranges=dict.fromkeys(rules.ranges, ANY))
     if (split := _solve(unbounded)) is not None:
         totals = rules.totals(split[None])
@@ -51,8 +51,9 @@ def _diagnosis(rules: Rules) -> str:
         return "`neighbours=` binds: it leaves no way to keep the groups apart."
     treatable, controls = rules.treatable.sum(), rules.allowed[:, CONTROL].sum()
     return (
-        f"A test needs {count(len(rules.cells), 'treated group')} and a control, but of the geos "
-        f"or clusters {treatable} may be treated and {controls} may be controls. Allow more."
+        f"A test needs {count(len(rules.cells), 'treated group')} and a control, each with a geo "
+        f"of its own. Of {count(rules.n_units, 'geo')}, counting a cluster as one, {treatable} may "
+        f"be treated and {controls} may be controls. Allow more."
     )
 
 

@@ -13,11 +13,11 @@ _BATCH, _BATCHES = 100, 100
 
 
 def randomised(rules: Rules, rng: np.random.Generator, stratified: bool) -> Splits:
-    """The first split drawn that meets the rules."""
+    """The first batch's splits that meet the rules. Any one of them is a fair draw."""
     for _ in range(_BATCHES):
         splits = rules.buffered(draw(rules, _BATCH, rng, stratified))
         if len(sound := splits[rules.violation(splits) == 0]):
-            return np.asarray(sound[0])
+            return np.asarray(sound)
     any_split(rules)
     raise InputError(
         f"Some splits meet the constraints, but none of {_BATCH * _BATCHES:,} drawn at random did. "

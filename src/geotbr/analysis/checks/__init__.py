@@ -28,5 +28,5 @@ def of_plan(mismatches: tuple[str, ...]) -> Check:
         len(mismatches),
         bool(mismatches),
         " ".join(mismatches) or "The data matches the plan.",
-        "The plan's promises may not hold: check that this is the data it was made for.",
+        "The plan's promises may not hold.",
     )

@@ -50,7 +50,7 @@ def tally(checks: Iterable[Check]) -> str:
     verdicts = [check.verdict for check in checks if check.verdict != "skip"]
     if "fail" not in verdicts:
         return f"All {len(verdicts)} checks passed."
-    return f"{verdicts.count('fail')} of {len(verdicts)} checks failed: read the answer with care."
+    return f"{verdicts.count('fail')} of {len(verdicts)} checks failed: see the warnings."
 
 
 def failures(checks: Iterable[Check]) -> tuple[str, ...]:

@@ -85,7 +85,7 @@ def _wait(plan: Plan) -> list[str]:
 def _geos(plan: Plan) -> list[str]:
     return [
         f"{'Treat' if len(plan.cells) == 1 else f'For {cell}, treat'} "
-        f"{listing(geos, _NAMED, quoted=False)}."
+        f"{listing(geos, _NAMED, quoted=any(',' in geo for geo in geos))}."
         for cell, geos in plan.cells.items()
     ]
 
@@ -150,6 +150,6 @@ def _alternatives(plan: Plan) -> Table:
     rows = []
     for number, cells in plan.alternatives.groupby("design"):
         geos = {geo for treated in cells["treated"] for geo in treated}
-        kept = f"{len(geos.intersection(plan.treated)):,} of {len(geos):,}"
-        rows.append((str(number), kept, f"{cells['share'].sum():.1%}", _lift(cells["mde"].max())))
-    return Table(("Alternative", "Same geos", "Share", "Detectable lift"), tuple(rows))
+        change = f"+{len(geos.difference(plan.treated)):,}, −{len(set(plan.treated) - geos):,}"
+        rows.append((str(number), change, f"{cells['share'].sum():.1%}", _lift(cells["mde"].max())))
+    return Table(("Alternative", "Geos in, out", "Share", "Detectable lift"), tuple(rows))

@@ -87,7 +87,10 @@ def effect_sentences(result: Result) -> tuple[str, str]:
     lift = f" ({figures(result.lift, 'percent')[0]})" if result.lift else ""
     if not effect.excludes_zero:
         lift_range = f" ({figures(result.lift, 'percent')[1]})" if result.lift else ""
-        fall, rise = (rounded(abs(bound), effect.width) for bound in (effect.lower, effect.upper))
+        fall, rise = (
+            rounded(abs(bound), min(effect.width, 10 * abs(bound)))
+            for bound in (effect.lower, effect.upper)
+        )
         return (
             f"The test is inconclusive: at the {percent(result.level)} level it rules out only a "
             f"fall in {metric} of more than {fall} or a rise of more than {rise}{lift_range}.",
