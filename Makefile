@@ -1,6 +1,7 @@
 PYTHON ?= python3
 # PyMC-Marketing needs Python 3.12 or later.
 PYTHON_MMM ?= python3.12
+EXTRAS := dev,pymc,arviz,parquet,dask
 
 .PHONY: demo test test-mmm bench clean
 
@@ -36,7 +37,7 @@ endef
 	$(call environment,$(PYTHON),--editable .)
 
 .venv/ready: pyproject.toml
-	$(call environment,$(PYTHON),--editable '.[dev,pymc,arviz,parquet,dask]')
+	$(call environment,$(PYTHON),--editable '.[$(EXTRAS)]')
 
 .venv-mmm/ready: pyproject.toml
 	$(call environment,$(PYTHON_MMM),--editable . 'pymc-marketing>=1.3' pytest hypothesis)

@@ -68,7 +68,7 @@ def read_eligibility(panel: Panel, source: Source, geo: str | None) -> tuple[lis
     for member, name in zip(geos, table.get("cluster", [""] * len(geos)), strict=True):
         if name:
             clusters[name].append(member)
-    if list(table.columns.intersection(_COLUMNS)) == ["exclude"] and not len(bans[0].geos):
+    if set(table).intersection(_COLUMNS) == {"exclude"} and not len(bans[0].geos):
         raise InputError(
             "The `eligibility=` table restricts nothing: a 1 allows a role, and a 0 bars it. Its "
             "`exclude` says who may be left out; to leave geos out, use `exclude_geos=`."
