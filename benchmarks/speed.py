@@ -16,6 +16,7 @@ from pathlib import Path
 import pandas as pd
 
 import geotbr
+from geotbr.data.reading import read_panel
 
 START = "2025-04-07"
 EXPERIMENT = {"metric": "sales", "group": "group", "start": START}
@@ -33,19 +34,22 @@ def seconds(job, repeats=9, patience=3.0):
     return min(times)
 
 
+# A child's peak memory starts from its parent's, so a bare Python launches and measures it.
+LAUNCHER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run([sys.executable, *sys.argv[1:]], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
 def process(*arguments):
     """The seconds and peak megabytes of a fresh Python."""
-    peaks = []
-
-    def job():
-        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        child = subprocess.Popen([sys.executable, *arguments], **quiet)
-        _, status, usage = os.wait4(child.pid, 0)
-        if status:
-            sys.exit(f"Failed: {arguments}")
-        peaks.append(usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
-
-    return seconds(job, repeats=5, patience=10), max(peaks)
+    times, launch = [], [sys.executable, "-c", LAUNCHER, *arguments]
+    while len(times) < 5 and sum(times) < 6:
+        took, peak = subprocess.run(launch, check=True, capture_output=True).stdout.split()
+        times.append(float(took))
+    return min(times), int(peak) / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def command(line):
@@ -63,7 +67,7 @@ def row(name, took, floor, megabytes=None):
 
 
 def panel(geos, days, **options):
-    return geotbr.simulate(geos=geos, pre_periods=days * 3 // 4, periods=days // 4, **options)
+    return geotbr.simulate(geos=geos, pre_periods=days - 30, periods=30, **options)
 
 
 def library():
@@ -96,7 +100,8 @@ def library():
 def scaling():
     heading("`analyze` as the data grows", "the first row")
     sizes = ((100, 120), (1000, 120), (100, 1200))
-    times = [seconds(partial(geotbr.analyze, panel(*size), **EXPERIMENT)) for size in sizes]
+    panels = (geotbr.simulate(geos=g, pre_periods=d * 3 // 4, periods=d // 4) for g, d in sizes)
+    times = [seconds(partial(geotbr.analyze, data, **EXPERIMENT)) for data in panels]
     for (geos, days), took in zip(sizes, times, strict=True):
         row(f"{geos:,} geos × {days:,} days", took, times[0])
 
@@ -142,25 +147,30 @@ def commands():
 
 
 def large():
-    command("simulate --geos 5000 --pre-periods 970 --periods 30 --out large.csv")
-    for geos, days in ((200, 365), (2000, 730)):
-        command(f"simulate --geos {geos} --pre-periods {days} --periods 0 --out {geos}.csv")
-    heading("Command, 5 million rows", "`pandas.read_csv`")
-    floor = seconds(partial(pd.read_csv, "large.csv"), 3, 20)
+    panel(5000, 1000).to_csv("large.csv", index=False)
+    heading("Library, a CSV of 5 million rows", "`pandas.read_csv`")
+    floor = seconds(partial(pd.read_csv, "large.csv"))
     row("`pandas.read_csv`", floor, floor)
-    reading = "from geotbr.data.reading import read_panel; read_panel('large.csv', ['sales'])"
-    for name, (took, memory) in {
-        "Reading the panel": process("-c", reading),
-        "`check`": command("check large.csv"),
-        "`analyze`": command(f"analyze large.csv {FLAGS}"),
-        "`analyze --report`": command(f"analyze large.csv {FLAGS} --report report.html"),
-        "`design`, 200 geos × 365 days": command("design 200.csv --metric sales --periods 28"),
-        "`design`, 2,000 geos × 730 days": command("design 2000.csv --metric sales --periods 28"),
-    }.items():
+    row("Reading the panel", seconds(partial(read_panel, "large.csv", ["sales"])), floor)
+    row("`analyze`", seconds(partial(geotbr.analyze, "large.csv", **EXPERIMENT)), floor)
+
+    heading("Command, large files", "a Python that runs `read_csv`")
+    floor, memory = process("-c", "import pandas; pandas.read_csv('large.csv')")
+    row("`pandas.read_csv`, 5 million rows", floor, floor, memory)
+    lines = {
+        "`check`": "check large.csv",
+        "`analyze`": f"analyze large.csv {FLAGS}",
+        "`analyze --report`": f"analyze large.csv {FLAGS} --report report.html",
+    }
+    for geos, days in ((200, 365), (2000, 730)):
+        geotbr.simulate(geos=geos, pre_periods=days, periods=0).to_csv(f"{geos}.csv", index=False)
+        name = f"`design`, {geos:,} geos × {days} days"
+        lines[name] = f"design {geos}.csv --metric sales --periods 28"
+    for name, line in lines.items():
+        took, memory = command(line)
         row(name, took, floor, memory)
 
 
-# Processes come first: a child's peak memory counts that of the parent it was forked from.
 SECTIONS = {
     "command": commands,
     "large": large,

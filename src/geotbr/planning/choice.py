@@ -19,6 +19,7 @@ from geotbr.planning.randomise import randomised
 from geotbr.planning.rules import CONTROL, Rules, Splits
 from geotbr.planning.search import Found, Search, descents_for
 from geotbr.planning.setting import History, Terms
+from geotbr.threads import one_blas_thread
 
 NEAR_BEST = 1.02
 """Splits whose error is within this factor of the best are drawn among."""
@@ -40,6 +41,7 @@ class Choice:
     cells: list[str]
     progress: Progress | None
 
+    @one_blas_thread()
     def plan(self, assignment: str, notes: tuple[str, ...]) -> Plan:
         self._report(0)
         if assignment == "search":

@@ -15,6 +15,7 @@ from geotbr.models.adaptive.terms import TERMS, Kernels
 from geotbr.models.classic import noise_posterior
 from geotbr.models.distributions import Distribution, Student, StudentPaths
 from geotbr.models.protocol import Inputs, covariate_name, noise_floor
+from geotbr.threads import one_blas_thread
 
 # Real errors are heavier-tailed than the likelihood assumes, so a series counts as less than one.
 WORTH = 0.6
@@ -40,6 +41,7 @@ class Adaptive:
     def for_refits(self) -> Adaptive:
         return self
 
+    @one_blas_thread()
     def fit(self, inputs: Inputs, seed: int = 0) -> AdaptiveFit:
         return AdaptiveFit(inputs)
 
@@ -118,6 +120,7 @@ class AdaptiveFit:
         return float(self._sigma * np.sqrt(covariance.diagonal().mean() - covariance.mean()))
 
     @cached_property
+    @one_blas_thread()
     def regression(self) -> Student:
         """The part without noise or drift, centred on the data since drift has no level."""
         rows, variances = self._rows, self._variances * _has_role("pattern")
@@ -140,6 +143,7 @@ class AdaptiveFit:
         return Student(line.location, np.hypot(line.scale, self._noise_sd), self._df)
 
     @cached_property
+    @one_blas_thread()
     def innovations(self) -> Floats:
         errors = (self._inputs.y - self._design[self._pre] @ self._coefficients) / self._sigma
         return np.concatenate(
