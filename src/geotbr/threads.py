@@ -5,31 +5,16 @@ matrices the two pools' waiting makes a fit five times as slow, and a batch of f
 """
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
-from threading import Lock
 
 from threadpoolctl import ThreadpoolController
-
-_lock, _limits = Lock(), ExitStack()
-_users = 0
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """The setting is the whole process's, so the last of several threads restores it."""
-    global _users
-    with _lock:
-        if not _users:
-            _limits.enter_context(_controller().limit(limits=1, user_api="blas"))
-        _users += 1
-    try:
+    with _controller().limit(limits=1, user_api="blas"):
         yield
-    finally:
-        with _lock:
-            _users -= 1
-            if not _users:
-                _limits.close()
 
 
 @cache
