@@ -13,7 +13,7 @@ test: .venv/ready
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
-	OPENBLAS_NUM_THREADS=1 .venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	.venv/bin/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 test-mmm: .venv-mmm/ready
 	.venv-mmm/bin/pytest tests/mmm/check_pymc_marketing.py

@@ -5,15 +5,18 @@ matrices the two pools' waiting makes a fit five times as slow, and a batch of f
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
+from threading import current_thread, main_thread
 
 from threadpoolctl import ThreadpoolController
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    with _controller().limit(limits=1, user_api="blas"):
+    """Only the main thread sets the limit: it is the process's, and rivals would leave it set."""
+    is_main = current_thread() is main_thread()
+    with _controller().limit(limits=1, user_api="blas") if is_main else nullcontext():
         yield
 
 
