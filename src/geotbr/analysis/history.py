@@ -55,8 +55,9 @@ def read_history(
     absent = np.isnan(panel.columns[metric])
     useless = ~left_out & (absent.any(axis=0) if missing == "drop-geos" else absent.all(axis=0))
     if useless.any():
-        names = listing(np.array(panel.geos)[useless].tolist(), most=3)
-        panel = panel.noting(f"Left out {count(useless.sum(), 'geo')} ({names}): values absent.")
+        geos = np.array(panel.geos)[useless].tolist()
+        names = listing(geos, most=3)
+        panel = panel.noting(f"Left out {count(len(geos), 'geo')} ({names}): values absent.")
     left_out |= useless
     values = np.where(absent & left_out, 0, panel.columns[metric])
     if (total := total_geo(values)) is not None:

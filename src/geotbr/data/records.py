@@ -159,7 +159,7 @@ class _Rows:
         if faulty.any():
             row, column = np.unravel_index(faulty.argmax(), faulty.shape)
             self.log.problem(
-                f"{self.name(row, faulty.any(axis=1).sum())} has "
+                f"{self.name(row, int(faulty.any(axis=1).sum()))} has "
                 f"{quoted(self.columns[block[column]].iloc[row])} in the column "
                 f"{self.table.header[block[column]]!r}, which is not a finite number written "
                 "like the others. Correct it, or empty the cell if the value is unknown."

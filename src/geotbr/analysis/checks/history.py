@@ -118,7 +118,7 @@ def slope_stability(subject: Subject) -> Check:
     trend = swings * np.linspace(-1, 1, len(swings))
     trend -= swings * (trend @ swings) / (swings @ swings or 1)
     scores = trend * np.diff(subject.errors)
-    z = abs(scores.sum()) / (np.sqrt(scores @ scores) or 1)
+    z = abs(float(scores.sum())) / (float(np.linalg.norm(scores)) or 1)
     return Check.judge(
         "slope stability",
         z,
