@@ -33,6 +33,10 @@ def chance(probability: float) -> str:
     return "under 1%" if probability < 0.01 else f"{probability:.0%}"
 
 
+def significance(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
+
+
 def printable(text: str) -> str:
     """Text with its control characters spelt out, so that data cannot drive a terminal."""
     return _CONTROL_CHARACTERS.sub(lambda match: repr(match.group())[1:-1], text)

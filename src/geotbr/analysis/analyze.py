@@ -23,7 +23,7 @@ from geotbr.data.gaps import MISSING_CHOICES, Missing
 from geotbr.data.names import fold
 from geotbr.data.panel import DateLike, Panel
 from geotbr.data.reading import ReadOptions, Source, read_panel
-from geotbr.data.totals import total_geo
+from geotbr.data.totals import TOTAL_NOTE, total_geo
 from geotbr.data.weeks import Weeks
 from geotbr.errors import InputError, check_choice, check_count, check_number
 from geotbr.models.protocol import Model
@@ -154,7 +154,7 @@ def _without_total(
     if total is None or total not in control or len(control) == 1:
         return panel, split
     kept = np.delete(np.arange(len(panel.geos)), total)
-    noted = panel.noting(f"Left out {panel.geos[total]!r}: it is the sum of the other geos.")
+    noted = panel.noting(TOTAL_NOTE.format(panel.geos[total]))
     rest = kept.searchsorted(treated), kept.searchsorted(control[control != total])
     return noted.select(slice(None), kept), rest
 

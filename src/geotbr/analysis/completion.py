@@ -93,7 +93,7 @@ def _dropped(experiment: Experiment, by_date: bool) -> Experiment:
         np.flatnonzero(~geos)
     )
     what = count(len(lost), experiment.panel.step if by_date else "geo")
-    note = f"Dropped {what} with absent values ({listing(lost, most=3)})."
+    note = f"Dropped {what} with absent values ({listing(lost, most=3, quoted=not by_date)})."
     if not (rows[experiment.n_pre :].all() and geos[experiment.treated].all()):
         note += " The effect covers only what remains, and so must a given cost."
     return experiment.keeping(rows, geos, note)

@@ -12,7 +12,7 @@ from geotbr.analysis.window import Dates, Window, cut, excluded, first_position,
 from geotbr.data.gaps import MISSING_CHOICES, Missing, absent_values_error, interpolate
 from geotbr.data.panel import DateLike, Panel
 from geotbr.data.reading import ReadOptions, Source, read_panel
-from geotbr.data.totals import total_geo
+from geotbr.data.totals import TOTAL_NOTE, total_geo
 from geotbr.data.weeks import Weeks
 from geotbr.errors import InputError, check_choice, listing
 from geotbr.wording import count
@@ -62,7 +62,7 @@ def read_history(
     values = np.where(absent & left_out, 0, panel.columns[metric])
     if (total := total_geo(values)) is not None:
         left_out[total], values[:, total] = True, 0
-        panel = panel.noting(f"Left out {panel.geos[total]!r}: it is the sum of the other geos.")
+        panel = panel.noting(TOTAL_NOTE.format(panel.geos[total]))
     whole = _without_gaps(replace(panel, columns={metric: values}), metric, missing)
     return whole, np.array(panel.geos)[left_out].tolist()
 

@@ -83,8 +83,8 @@ def _on_one_weekday(days: Days, source: str, log: Log) -> Mask:
     if not aligned.all():
         log.problem(
             f"{opening(source)} has weekly dates, on {days[aligned][0].item():%A}s, but "
-            f"{days[~aligned][0]}{and_more(int((~aligned).sum()), 'dates')} is not one. Correct it, "
-            "or add its rows to their week."
+            f"{days[~aligned][0]}{and_more(int((~aligned).sum()), 'dates')} is not one. "
+            "Correct it, or add its rows to their week."
         )
     return aligned
 

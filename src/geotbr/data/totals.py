@@ -4,6 +4,7 @@ import numpy as np
 
 from geotbr.arrays import Floats
 
+TOTAL_NOTE = "Left out {!r}: it is the sum of the other geos."
 _ROUNDING = 1e-3
 
 

@@ -11,7 +11,7 @@ from geotbr.errors import InputError, listing
 from geotbr.models.classic import Classic
 from geotbr.models.protocol import noise_floor
 from geotbr.models.time_varying import slope_evidence
-from geotbr.wording import count
+from geotbr.wording import count, significance
 
 OF_INDEPENDENCE = ("autocorrelation", "drift", "wandering slope")
 _USE_THE_DEFAULT = "This model's interval is then too narrow: use the default model's."
@@ -60,7 +60,7 @@ def placebo(subject: Subject) -> Check:
     except InputError as error:
         return Check("A/A test", None, "skip", str(error))
     found = "an effect" if effect.excludes_zero else "nothing"
-    p_value = "p < 0.001" if effect.p_value < 0.001 else f"p = {effect.p_value:.2g}"
+    p_value = significance(effect.p_value)
     return Check.judge(
         "A/A test",
         effect.p_value,

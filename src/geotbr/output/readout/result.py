@@ -6,7 +6,7 @@ from geotbr.analysis.estimate import Estimate
 from geotbr.analysis.metrics import Results
 from geotbr.analysis.result import Result
 from geotbr.output.readout.parts import Readout, Table, Unit, failures, figures, tally
-from geotbr.wording import chance, count, percent, rounded
+from geotbr.wording import chance, count, percent, rounded, significance
 
 
 def of_result(result: Result) -> Readout:
@@ -99,12 +99,11 @@ def effect_sentences(result: Result) -> tuple[str, str]:
         )
     rose = effect.estimate > 0
     bound = abs(effect.at_least() if rose else effect.at_most())
-    p_value = "p < 0.001" if effect.p_value < 0.001 else f"p = {effect.p_value:.2g}"
     return (
         f"The campaign {'raised' if rose else 'lowered'} {metric} by about "
         f"{estimate.lstrip('+-')}{lift}, with a {interval_name(result)} of {interval}.",
         f"There is a {percent(result.level)} chance that the {'rise' if rose else 'fall'} was at "
-        f"least {rounded(bound, effect.width)} ({p_value} against zero).",
+        f"least {rounded(bound, effect.width)} ({significance(effect.p_value)} against zero).",
     )
 
 
