@@ -146,7 +146,7 @@ def test_the_frame_is_neither_changed_nor_shared(clean, same):
         (b"2022-01-01,5,1\n2022-01-02,6,2\n", "has no header"),
         (b"date,geo,sales\n", "no rows of data"),
         (b'date,geo,sales\n2022-01-01,"a,1\n2022-01-02,a,1\n', "quotation mark"),
-        (gzip.compress(b"date,geo,sales\n" * 9)[:-9], "cannot be unpacked"),
+        (gzip.compress(b"date,geo,sales\n" * 9, mtime=0)[:-9], "cannot be unpacked"),
         (b"\x89PNG\r\n\x1a\n\x81\x8d\x90", "Save it as CSV"),
         (b"PK\x03\x04 and no more", "as an Excel workbook"),
         (b"\xd0\xcf\x11\xe0 and no more", "as an Excel workbook"),
