@@ -1,6 +1,7 @@
 """The one error that users can mend, and the wording that its messages share."""
 
 from collections.abc import Iterable, Sequence
+from datetime import date
 from difflib import get_close_matches
 from importlib import import_module
 from math import inf
@@ -17,6 +18,10 @@ def listing(items: Sequence[object], most: int = 5, *, quoted: bool = True) -> s
     """Name the first few items and count the rest."""
     shown = ", ".join(repr(str(item)) if quoted else str(item) for item in items[:most])
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def listed_dates(dates: Iterable[date]) -> str:
+    return listing([f"{each:%Y-%m-%d}" for each in dates], most=3, quoted=False)
 
 
 def unknown(kind: str, name: object, known: Iterable[str], where: str = "") -> InputError:

@@ -14,7 +14,7 @@ import pandas as pd
 from geotbr.analysis.analyze import analyze, read_for
 from geotbr.analysis.call import Call
 from geotbr.analysis.estimate import Estimate
-from geotbr.analysis.groups import Names, as_list, find_control, members, other_labels
+from geotbr.analysis.groups import Names, all_of_cells, as_list, find_control, members, other_labels
 from geotbr.analysis.outputs import Outputs
 from geotbr.analysis.plan import as_plan
 from geotbr.analysis.result import Result
@@ -125,12 +125,7 @@ def _cells(
         cells = other_labels(panel, find_control(panel, options.get("control"), np.array([])))
     named = cells if isinstance(cells, Mapping) else {name: name for name in as_list(cells)}
     treated = _counted({str(name): as_list(geos) for name, geos in named.items()})
-    geos, uses = np.unique(
-        np.hstack([members(panel, cell) for cell in treated.values()]), return_counts=True
-    )
-    if (uses > 1).any():
-        shared = listing([panel.geos[geo] for geo in geos[uses > 1]])
-        raise InputError(f"A geo can be in one cell only, unlike {shared}.")
+    geos = all_of_cells(panel, (members(panel, cell) for cell in treated.values()))
     if options.get("control") is None and not panel.labels:
         options["control"] = [panel.geos[geo] for geo in find_control(panel, None, geos)]
     return treated

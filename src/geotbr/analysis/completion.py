@@ -7,7 +7,7 @@ import numpy as np
 from geotbr.analysis.experiment import Experiment
 from geotbr.arrays import Floats
 from geotbr.data.gaps import Missing, absent_values_error, interpolate, varies
-from geotbr.errors import InputError, listing
+from geotbr.errors import InputError, listed_dates, listing
 from geotbr.models.classic import Classic
 from geotbr.models.protocol import MIN_PRE_PERIODS, Model
 from geotbr.wording import count, rounded
@@ -89,11 +89,10 @@ def _dropped(experiment: Experiment, by_date: bool) -> Experiment:
     if not absent.any():
         return experiment
     rows, geos = ~absent.any(axis=1) | (not by_date), ~absent.any(axis=0) | by_date
-    lost = list(experiment.panel.dates[~rows].strftime("%Y-%m-%d")) or experiment.names(
-        np.flatnonzero(~geos)
-    )
-    what = count(len(lost), experiment.panel.step if by_date else "geo")
-    note = f"Dropped {what} with absent values ({listing(lost, most=3, quoted=not by_date)})."
+    dates, names = experiment.panel.dates[~rows], experiment.names(np.flatnonzero(~geos))
+    what = count(len(dates), experiment.panel.step) if by_date else count(len(names), "geo")
+    which = listed_dates(dates) if by_date else listing(names, most=3)
+    note = f"Dropped {what} with absent values ({which})."
     if not (rows[experiment.n_pre :].all() and geos[experiment.treated].all()):
         note += " The effect covers only what remains, and so must a given cost."
     return experiment.keeping(rows, geos, note)
@@ -119,8 +118,7 @@ def _noting_absent_spend(experiment: Experiment, name: str) -> Experiment:
     note = f"Read {count(int(blank.sum()), 'absent value')} of {name!r} as zero."
     test = slice(experiment.n_pre, experiment.n_pre + experiment.n_test)
     if len(empty := experiment.panel.dates[test][np.flatnonzero(blank[test].all(axis=1))]):
-        dates = listing(list(empty.strftime("%Y-%m-%d")), most=3, quoted=False)
-        note += f" No geo has it on {dates}: if ads ran then, the iROAS is too high."
+        note += f" No geo has it on {listed_dates(empty)}: if ads ran then, the iROAS is too high."
     return experiment.noting(note)
 
 

@@ -34,6 +34,11 @@ class Experiment:
         """The treated sum over all periods."""
         return np.asarray(self.values[:, self.treated].sum(axis=1))
 
+    @property
+    def observed_total(self) -> float:
+        """The treated sum over the test and the cooldown."""
+        return float(self.observed[self.n_pre :].sum())
+
     @cached_property
     def inputs(self) -> Inputs:
         return Inputs(
@@ -67,7 +72,7 @@ class Experiment:
     def effect(self, model: Model, level: float, seed: int = 0) -> Estimate:
         """The total effect under a model, for the refits that need nothing else."""
         total = model.fit(self.inputs, seed).counterfactual.total()
-        return Estimate.of(total.affine(self.observed[self.n_pre :].sum(), -1), level)
+        return Estimate.of(total.affine(self.observed_total, -1), level)
 
     def names(self, geos: Ints) -> tuple[str, ...]:
         return tuple(self.panel.geos[geo] for geo in geos)

@@ -29,11 +29,10 @@ def influence(
 ) -> pd.DataFrame:
     controls, rows = experiment.names(experiment.control), {}
     whole = Estimate.of(fit.counterfactual.total(), level)
-    observed = experiment.observed[experiment.n_pre :].sum()
     for geo in weights(experiment, fit).index[: HEAVIEST if len(controls) > 1 else 0]:
         others = np.delete(experiment.control, controls.index(geo))
         effect = replace(experiment, control=others).effect(model.for_refits(), level, seed)
-        shift = effect.estimate - (observed - whole.estimate)
+        shift = effect.estimate - (experiment.observed_total - whole.estimate)
         rows[geo] = [*effect.bounds, shift, shift / max(effect.sd, whole.sd)]
     columns = ["estimate", "lower", "upper", "shift", "shift_in_sd"]
     return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("without")
@@ -44,7 +43,7 @@ def by_geo(experiment: Experiment, model: Model, level: float, seed: int) -> pd.
     for geo in experiment.treated:
         alone = replace(experiment, treated=np.array([geo]))
         effect = alone.effect(model.for_refits(), level, seed)
-        observed = alone.observed[alone.n_pre :].sum()
+        observed = alone.observed_total
         lift = effect.estimate / (observed - effect.estimate) if observed > effect.upper else np.nan
         rows.append([*effect.bounds, lift])
     geos = pd.Index(experiment.names(experiment.treated), name="geo")

@@ -90,6 +90,15 @@ def find_split(
     return treated_geos, control_geos
 
 
+def all_of_cells(panel: Panel, cells: Iterable[Ints]) -> Ints:
+    """The geos of every cell; InputError if one is in two."""
+    geos, uses = np.unique(np.hstack(list(cells)), return_counts=True)
+    if (uses > 1).any():
+        shared = listing([panel.geos[geo] for geo in geos[uses > 1]])
+        raise InputError(f"A geo can be in one cell only, unlike {shared}.")
+    return geos
+
+
 def unused_note(geos: Sequence[str]) -> tuple[str, ...]:
     if not geos:
         return ()

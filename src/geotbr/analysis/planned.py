@@ -12,7 +12,7 @@ from geotbr.analysis.window import Window, locate
 from geotbr.arrays import Mask
 from geotbr.data.names import fold, lookup, match
 from geotbr.data.panel import DateLike, Panel
-from geotbr.errors import InputError, listing
+from geotbr.errors import InputError, listed_dates, listing
 from geotbr.wording import count
 
 # A date counts as revised once a group's sum has moved by this much of its usual size.
@@ -123,6 +123,6 @@ def revisions(plan: Plan, panel: Panel, metric: str) -> list[str]:
             revised |= (now.reindex(then.index) - then).abs() > _REVISION * then.abs().mean()
     if not revised.any():
         return []
-    dates = listing([f"{date:%Y-%m-%d}" for date in revised.index[revised]], 3, quoted=False)
+    dates = listed_dates(revised.index[revised])
     how_many = count(int(revised.sum()), plan.step)
     return [f"The history has been revised since the plan was made, on {how_many} ({dates})."]

@@ -127,9 +127,9 @@ class Result(Outputs):
         paths = self.fit.counterfactual
         return paths if self.widening == 1 else paths.widened(self.widening)
 
-    @cached_property
+    @property
     def observed_total(self) -> float:
-        return float(self.observed[self.experiment.n_pre :].sum())
+        return self.experiment.observed_total
 
     @cached_property
     def effect_distribution(self) -> Distribution:

@@ -13,7 +13,7 @@ from geotbr.analysis.groups import as_list
 from geotbr.arrays import Mask
 from geotbr.data.gaps import Missing, recurring
 from geotbr.data.panel import DateLike, Panel
-from geotbr.errors import InputError, check_count, listing
+from geotbr.errors import InputError, check_count, listed_dates, listing
 from geotbr.wording import count
 
 Dates: TypeAlias = DateLike | Iterable[DateLike]
@@ -118,7 +118,7 @@ def cut(
         lone[~has_data] &= ~recurring(calendar[~has_data], calendar, panel.step == "day")
     if lone.any() and missing in (None, "drop-geos"):
         raise InputError(
-            f"No geo has a whole {panel.step} of {metric!r} for {_listed(calendar[lone])} in "
+            f"No geo has a whole {panel.step} of {metric!r} for {listed_dates(calendar[lone])} in "
             f"{panel.source}, after the start, so the effect there would be lost. Mend the data, "
             'leave that out with `exclude_dates=`, or choose `missing="interpolate"`.'
         )
@@ -172,9 +172,5 @@ def _outside(panel: Panel, value: object, option: str) -> InputError:
     )
 
 
-def _listed(dates: pd.DatetimeIndex) -> str:
-    return listing(list(dates.strftime("%Y-%m-%d")), most=3, quoted=False)
-
-
 def _counted(dates: pd.DatetimeIndex, panel: Panel) -> str:
-    return f"{count(len(dates), panel.step)} ({_listed(dates)})"
+    return f"{count(len(dates), panel.step)} ({listed_dates(dates)})"

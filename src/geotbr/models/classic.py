@@ -9,7 +9,7 @@ import numpy as np
 from scipy import special
 
 from geotbr.models.distributions import Distribution, Sample, Student, StudentPaths
-from geotbr.models.protocol import ClosedFormFit, Inputs, covariate_name, noise_floor
+from geotbr.models.protocol import ClosedFormFit, Inputs, covariate_name, noise_floor, scaled_design
 
 _EVEN_GRID = (np.arange(200) + 0.5) / 200
 
@@ -30,12 +30,7 @@ class Classic:
 
     def fit(self, inputs: Inputs, seed: int = 0) -> ClosedFormFit:
         n, y = inputs.n_pre, inputs.y
-        raw = np.column_stack([inputs.x, inputs.covariates])
-        centre = raw[:n].mean(axis=0)
-        # Scaling by size, not spread, lets pinv drop a regressor that varies only by rounding.
-        size = np.abs(raw[:n]).max(axis=0)
-        size[size == 0] = 1
-        design = np.column_stack([np.ones(len(raw)), (raw - centre) / size])
+        design, centre, size = scaled_design(inputs.x, inputs)
         solver = np.linalg.pinv(design[:n], rtol=1e-11)
         coefficients, unscaled = solver @ y, solver @ solver.T
         mean = design @ coefficients

@@ -142,6 +142,17 @@ def independent_columns(columns: Floats, n_pre: int) -> Floats:
     return kept
 
 
+def scaled_design(x: Floats, inputs: Inputs) -> tuple[Floats, Floats, Floats]:
+    """The columns (1, x, covariates), with the centre and the size that were taken out of them.
+
+    Scaling by size, not spread, lets a solver drop a regressor that varies only by rounding.
+    """
+    raw, n = np.column_stack([x, inputs.covariates]), inputs.n_pre
+    centre, size = raw[:n].mean(axis=0), np.abs(raw[:n]).max(axis=0)
+    size[size == 0] = 1
+    return np.column_stack([np.ones(len(raw)), (raw - centre) / size]), centre, size
+
+
 def covariate_name(index: int) -> str:
     """The parameter name of a covariate's coefficient, which the analysis relabels."""
     return f"covariate_{index}"

@@ -11,6 +11,7 @@ from geotbr.analysis.analyze import DEFAULT_LEVEL
 from geotbr.analysis.call import Call
 from geotbr.analysis.groups import (
     Names,
+    all_of_cells,
     as_list,
     find_control,
     find_split,
@@ -22,7 +23,7 @@ from geotbr.analysis.plan import Plan
 from geotbr.arrays import Ints
 from geotbr.data.panel import Panel
 from geotbr.data.reading import Source
-from geotbr.errors import InputError, listing
+from geotbr.errors import InputError
 from geotbr.models.protocol import Model
 from geotbr.models.registry import DEFAULT_MODEL, get_model
 from geotbr.planning.assessment import Assessment
@@ -102,10 +103,7 @@ def given_cells(panel: Panel, treated: Cells, left_out: list[str]) -> dict[str, 
     }
     for name in (name for name, geos in cells.items() if not len(geos)):
         raise InputError(f"There is no treated geo in {name!r}: a cell needs at least one.")
-    geos, uses = np.unique(np.hstack(list(cells.values())), return_counts=True)
-    if (uses > 1).any():
-        shared = listing([panel.geos[geo] for geo in geos[uses > 1]])
-        raise InputError(f"A geo can be in one cell only, unlike {shared}.")
+    all_of_cells(panel, cells.values())
     return cells
 
 

@@ -7,7 +7,7 @@ from scipy import special
 
 from geotbr.analysis.checks.check import Check, Subject
 from geotbr.analysis.placebo import false_start
-from geotbr.errors import InputError, listing
+from geotbr.errors import InputError, listed_dates
 from geotbr.models.classic import Classic
 from geotbr.models.protocol import noise_floor
 from geotbr.models.time_varying import slope_evidence
@@ -133,7 +133,7 @@ def outliers(subject: Subject) -> Check:
     dates = subject.experiment.panel.dates[: len(size)]
     outlying = size > -special.ndtri(0.0025 / len(size))
     worst_first = np.argsort(-size)[: max(1, outlying.sum())]
-    named = listing(list(dates[worst_first].strftime("%Y-%m-%d")), most=3, quoted=False)
+    named = listed_dates(dates[worst_first])
     return Check.judge(
         "outlying dates",
         size.max(),

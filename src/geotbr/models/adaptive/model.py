@@ -14,7 +14,7 @@ from geotbr.models.adaptive.likelihood import Projection, log_variances, whitene
 from geotbr.models.adaptive.terms import TERMS, Kernels
 from geotbr.models.classic import noise_posterior
 from geotbr.models.distributions import Distribution, Student, StudentPaths
-from geotbr.models.protocol import Inputs, covariate_name, noise_floor
+from geotbr.models.protocol import Inputs, covariate_name, noise_floor, scaled_design
 from geotbr.threads import one_blas_thread
 
 # Real errors are heavier-tailed than the likelihood assumes, so a series counts as less than one.
@@ -185,11 +185,8 @@ def _has_role(role: str) -> Mask:
 
 def _design(x: Floats, inputs: Inputs) -> tuple[Floats, Floats]:
     """A basis for (1, x, covariates), orthonormal in the pre-period, and the way back to them."""
-    raw, n = np.column_stack([x, inputs.covariates]), inputs.n_pre
-    centre, size = raw[:n].mean(axis=0), np.abs(raw[:n]).max(axis=0)
-    size[size == 0] = 1
-    scaled = np.column_stack([np.ones(len(raw)), (raw - centre) / size])
-    _, lengths, axes = np.linalg.svd(scaled[:n], full_matrices=False)
+    scaled, centre, size = scaled_design(x, inputs)
+    _, lengths, axes = np.linalg.svd(scaled[: inputs.n_pre], full_matrices=False)
     kept = lengths > 1e-11 * lengths[0]
     basis = axes[kept].T / lengths[kept]
     back = basis / np.r_[1, size][:, None]
