@@ -55,3 +55,10 @@ def test_no_output_replaces_the_history(command):
     run = command("design", *HISTORY, "--csv", "sales.csv")
     assert run.status == 2
     assert "is an input" in run.err
+
+
+@pytest.mark.parametrize("other", ["--csv", "--report"])
+def test_two_outputs_cannot_share_a_file(command, other):
+    run = command("design", *HISTORY, "--out", "both", other, "both")
+    assert (run.status, Path("both").exists()) == (2, False)
+    assert "a file of its own" in run.err

@@ -96,7 +96,7 @@ def power(file: File, metric: Metric, periods: Periods, **options: Any) -> None:
 def _presenter(options: dict[str, Any]) -> Callable[["geotbr.Plan"], None]:
     """As `presenter`, and it writes the files of --out and --csv."""
     out, csv = options.pop("out", None), options.pop("csv", None)
-    protect_inputs(out, csv)
+    protect_inputs(out, csv, options.get("report"))
     show = presenter(options)
 
     def save_and_show(plan: "geotbr.Plan") -> None:
